@@ -1,0 +1,1 @@
+//! Surmise's x86-64 back end.

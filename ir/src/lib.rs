@@ -1,0 +1,1 @@
+//! Surmise's intermediate representation.

@@ -1,0 +1,1 @@
+//! A WebAssembly engine built on Surmise.

@@ -1,0 +1,1 @@
+//! Surmise's analyses and optimizations.

@@ -1,0 +1,1 @@
+//! A speculative optimizing compiler for language VMs.
