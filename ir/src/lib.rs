@@ -1,1 +1,37 @@
-//! Surmise's intermediate representation.
+//! Surmise's intermediate representation: an ordered control-flow graph in SSA form, stored as
+//! columns. It knows no target and no language.
+//!
+//! A front end describes its VM in [`Declarations`] and drives a [`Builder`] to make a
+//! [`Function`]. [`Op`] lists what nodes can do, and [`Effects`] says what that means for memory.
+
+mod builder;
+mod cursor;
+mod declarations;
+mod dominators;
+mod effects;
+mod error;
+mod eval;
+mod function;
+mod graph;
+mod heap;
+mod immediate;
+mod op;
+mod store;
+mod types;
+mod typing;
+
+pub use builder::{Builder, BuilderMemory, Handler, Label, Liveness, Loop, Results};
+pub use cursor::{Cursor, Simplifier, Verbatim};
+pub use declarations::{Convention, Declarations, Module, Signature, SignatureId, Symbol};
+pub use dominators::Dominators;
+pub use effects::{Defines, Effects, HeapLocation};
+pub use error::Error;
+pub use eval::{Evaluated, evaluate};
+pub use function::{Block, Function, Inst, Node, Nodes, Origin, Table, Value};
+pub use graph::{Graph, ReversePostorder};
+pub use heap::{Heap, HeapRange, Heaps};
+pub use immediate::{Access, CallInfo, Checkpoint, Immediate, Resume, TrapCode, Width};
+pub use op::{ImmediateKind, Kind, Op, OpInfo};
+pub use store::{Column, Entity, Lists, Set};
+pub use types::Type;
+pub use typing::{STACK_AREA_LIMIT, check_types};
