@@ -1,5 +1,6 @@
 //! Calls that take a path. Each resolves it through cap-std, which never leaves the directory.
 
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -63,7 +64,14 @@ impl Call<'_> {
 
     pub(crate) fn path_remove_directory(&mut self, fd: Fd, path: Bytes) -> Result {
         let (dir, path) = self.locate(fd, Rights::PATH_REMOVE_DIRECTORY, path)?;
-        Ok(dir.remove_dir(path)?)
+        // cap-std reads `name/` as `name/.`, which cannot be removed.
+        let mut name = path.as_os_str().as_bytes();
+        while let [rest @ .., b'/'] = name
+            && !rest.is_empty()
+        {
+            name = rest;
+        }
+        Ok(dir.remove_dir(OsStr::from_bytes(name))?)
     }
 
     pub(crate) fn path_unlink_file(&mut self, fd: Fd, path: Bytes) -> Result {

@@ -79,3 +79,19 @@ fn links_and_renames_work_inside() {
     ok!(guest, path_remove_directory(ROOT, "sub"));
     assert!(!guest.host("sub").exists());
 }
+
+#[test]
+fn a_trailing_slash_names_a_directory() {
+    let mut guest = Guest::new();
+    ok!(guest, path_create_directory(ROOT, "old/"));
+    ok!(guest, path_rename(ROOT, "old/", ROOT, "new/"));
+    ok!(guest, path_filestat_get(ROOT, 0, "new/", OUT));
+    ok!(guest, path_filestat_set_times(ROOT, 0, "new/", 0, 0, 0b1010));
+    assert!(guest.open("new/", 0, READ).is_ok());
+    assert_eq!(call!(guest, path_remove_directory(ROOT, "new/.")), INVAL);
+    ok!(guest, path_remove_directory(ROOT, "new//"));
+
+    fs::write(guest.host("file"), "").unwrap();
+    assert_eq!(guest.open("file/", 0, READ), Err(NOTDIR));
+    assert_eq!(call!(guest, path_unlink_file(ROOT, "file/")), NOTDIR);
+}
