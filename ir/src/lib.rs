@@ -5,6 +5,7 @@
 //! [`Function`]. [`Op`] lists what nodes can do, and [`Effects`] says what that means for memory.
 
 mod builder;
+mod compact;
 mod cursor;
 mod declarations;
 mod dominators;
@@ -15,11 +16,14 @@ mod function;
 mod graph;
 mod heap;
 mod immediate;
+mod interpret;
 mod op;
 mod outcome;
 mod store;
+mod text;
 mod types;
 mod typing;
+mod verify;
 
 pub use builder::{Builder, BuilderMemory, Handler, Label, Liveness, Loop, Results};
 pub use cursor::{Cursor, Simplifier, Verbatim};
@@ -32,8 +36,11 @@ pub use function::{Block, Function, Inst, Node, Nodes, Origin, Table, Value};
 pub use graph::{Graph, ReversePostorder};
 pub use heap::{Heap, HeapRange, Heaps};
 pub use immediate::{Access, CallInfo, Checkpoint, Immediate, Resume, TrapCode, Width};
+pub use interpret::{Host, HostCall, Interpreter, Memory, RunError};
 pub use op::{ImmediateKind, Kind, Op, OpInfo};
 pub use outcome::{Frame, Outcome};
 pub use store::{Column, Entity, Lists, Set};
+pub use text::{ParseError, SourceMap};
 pub use types::Type;
 pub use typing::{STACK_AREA_LIMIT, check_types};
+pub use verify::{Place, Rule, STATE_DEPTH_LIMIT, VerifyError, verify, verify_module};
