@@ -1,0 +1,227 @@
+//! What compiling gives: position-independent code, and the tables that a runtime needs.
+
+use std::ops::Range;
+
+use surmise_ir::{Checkpoint, Origin, Symbol, TrapCode, Type};
+
+use crate::{Reg, RegSet};
+
+/// The machine code of one function. Offsets count from its first byte.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CompiledFunction {
+    /// The symbol that it defines.
+    pub symbol: Symbol,
+    /// The code, which must start at a multiple of [`Self::ALIGNMENT`].
+    pub code: Box<[u8]>,
+    /// The parts of `code` that are tables and literals, in order.
+    pub data: Box<[Range<u32>]>,
+    /// What the linker must fill in, in order.
+    pub relocations: Box<[Relocation]>,
+    /// What is needed while it runs.
+    pub metadata: Metadata,
+}
+
+impl CompiledFunction {
+    /// Where functions start, in bytes.
+    pub const ALIGNMENT: usize = 16;
+
+    /// The symbols that its code and tables refer to, with repeats.
+    pub fn references(&self) -> impl Iterator<Item = Symbol> {
+        let Metadata { calls, exits, .. } = &self.metadata;
+        let at_calls = calls.iter().flat_map(|call| &call.safepoint).flat_map(|at| &at.frames);
+        let frames = at_calls.chain(exits.iter().flat_map(|exit| &exit.frames));
+        let in_states = frames.flat_map(|frame| &frame.values).filter_map(|value| match value {
+            Some((_, ValueLocation::Symbol(symbol))) => Some(*symbol),
+            _ => None,
+        });
+        let in_code = self.relocations.iter().filter_map(|relocation| match relocation.target {
+            Linked::Symbol(symbol) => Some(symbol),
+            Linked::Throw => None,
+        });
+        in_code.chain(in_states)
+    }
+}
+
+/// The tables that describe running code, each in the order of its offsets.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Metadata {
+    /// The frame.
+    pub frame: FrameLayout,
+    /// The instructions that may raise a signal on purpose.
+    pub traps: Box<[TrapSite]>,
+    /// The calls that have anything to record.
+    pub calls: Box<[CallSite]>,
+    /// Where failed guards go.
+    pub exits: Box<[ExitSite]>,
+}
+
+impl Metadata {
+    /// The trap of the instruction at `offset`.
+    pub fn trap_at(&self, offset: u32) -> Option<&TrapSite> {
+        find(&self.traps, offset, |site| site.offset)
+    }
+
+    /// The call that returns to `offset`.
+    pub fn call_at(&self, offset: u32) -> Option<&CallSite> {
+        find(&self.calls, offset, |site| site.offset)
+    }
+
+    /// The exit at `offset`.
+    pub fn exit_at(&self, offset: u32) -> Option<&ExitSite> {
+        find(&self.exits, offset, |site| site.offset)
+    }
+}
+
+fn find<T>(sites: &[T], offset: u32, offset_of: impl Fn(&T) -> u32) -> Option<&T> {
+    sites.binary_search_by_key(&offset, offset_of).ok().map(|index| &sites[index])
+}
+
+/// A frame, in bytes above the stack pointer of the function's body.
+///
+/// There is no frame pointer: these figures lead from one frame to the next.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FrameLayout {
+    /// Where the stack pointer stands once the function has returned.
+    pub size: u32,
+    /// The registers that the prologue saves, a link register included.
+    pub saved: RegSet,
+    /// Where the first of them lies. The others follow in order, eight bytes each.
+    pub saves: u32,
+    /// Where the return address lies, if the function makes a call.
+    pub return_address: u32,
+}
+
+impl FrameLayout {
+    /// Each saved register, and where it lies.
+    pub fn saved_registers(&self) -> impl Iterator<Item = (Reg, u32)> + use<> {
+        self.saved.into_iter().zip((self.saves..).step_by(8))
+    }
+}
+
+/// An instruction that stops the program by raising a signal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TrapSite {
+    /// Where it starts.
+    pub offset: u32,
+    /// The source position.
+    pub position: u32,
+    /// The inlined call that holds the position.
+    pub inlining: u16,
+    /// What the signal means.
+    pub code: TrapCode,
+}
+
+/// A call, as a stack walk finds it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CallSite {
+    /// The return address.
+    pub offset: u32,
+    /// The bytes of arguments that the callee pops.
+    pub popped: u32,
+    /// Where an exception goes.
+    pub handler: Option<u32>,
+    /// What a collector or a deoptimizer needs, if the frame holds anything for them.
+    pub safepoint: Option<Box<Safepoint>>,
+}
+
+/// A frame's contents during a call. Registers in it are ones that the callee preserves.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Safepoint {
+    /// Where the call comes from.
+    pub origin: Origin,
+    /// The stack map: every copy of a `ref` or `tagged` value that may still be read.
+    pub roots: Vec<(Type, ValueLocation)>,
+    /// The VM's frames, outermost first; none if the call had no state.
+    pub frames: Vec<FrameState>,
+}
+
+/// Where a guard goes when it fails.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ExitSite {
+    /// The instruction that raises a signal.
+    pub offset: u32,
+    /// The VM's frames, outermost first.
+    pub frames: Vec<FrameState>,
+}
+
+/// Where the values of one of the VM's frames are.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FrameState {
+    /// The point in the VM's program.
+    pub checkpoint: Checkpoint,
+    /// The inlined call that the frame belongs to.
+    pub inlining: u16,
+    /// Its locals, operands and contexts; `None` for those that are dead.
+    pub values: Vec<Option<(Type, ValueLocation)>>,
+}
+
+/// Where a runtime finds a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ValueLocation {
+    /// In a register.
+    Reg(Reg),
+    /// This many bytes above the stack pointer.
+    Stack(u32),
+    /// It is these bits.
+    Constant(u64),
+    /// It is this symbol's address.
+    Symbol(Symbol),
+}
+
+/// A reference to something whose address the linker knows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Relocation {
+    /// Where the bytes to patch start.
+    pub offset: u32,
+    /// How they refer to the target.
+    pub kind: RelocationKind,
+    /// What they refer to.
+    pub target: Linked,
+}
+
+/// How code refers to an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RelocationKind {
+    /// It calls the address, through a veneer if that is too far.
+    Call,
+    /// It jumps to the address, likewise.
+    Jump,
+    /// It loads the address from a cell.
+    Address,
+}
+
+/// Something that has an address at run time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Linked {
+    /// One of the VM's symbols.
+    Symbol(Symbol),
+    /// The runtime's routine that takes an exception as a C argument and unwinds to a handler.
+    Throw,
+}
+
+/// One ELF relocation, relative to a [`Relocation`].
+#[derive(Clone, Copy, Debug)]
+pub struct ElfRelocation {
+    /// Added to the offset.
+    pub offset: u32,
+    /// Its `r_type`.
+    pub kind: u32,
+    /// Its `r_addend`.
+    pub addend: i64,
+}
+
+/// What a linker must know about a target.
+pub trait Linkage: Sync {
+    /// How far a call or jump is sure to reach, in bytes.
+    fn reach(&self) -> usize;
+
+    /// Code that jumps to `address` and disturbs no argument. Its last eight bytes are the
+    /// address, and serve as the cell for [`RelocationKind::Address`].
+    fn veneer(&self, address: u64) -> [u8; 16];
+
+    /// Makes the reference that starts `code`, and will run at `from`, refer to `to`.
+    fn patch(&self, kind: RelocationKind, code: &mut [u8], from: u64, to: u64);
+
+    /// What asks the same of a system linker.
+    fn elf_relocations(&self, kind: RelocationKind) -> &'static [ElfRelocation];
+}

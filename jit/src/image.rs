@@ -1,0 +1,86 @@
+//! Linked code, and the way from an address back to its function.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, PoisonError, RwLock};
+
+use surmise_codegen::{CompiledFunction, Linkage, Metadata};
+use surmise_ir::{Declarations, Symbol};
+
+use crate::link::{Addresses, LinkError, link};
+use crate::memory::Executable;
+
+/// Every live image, by its first address.
+static IMAGES: RwLock<BTreeMap<usize, Arc<Loaded>>> = RwLock::new(BTreeMap::new());
+
+/// A function at its address.
+#[derive(Debug)]
+pub(crate) struct Placed {
+    pub(crate) start: usize,
+    pub(crate) symbol: Symbol,
+    pub(crate) metadata: Metadata,
+}
+
+#[derive(Debug)]
+pub(crate) struct Loaded {
+    code: Executable,
+    functions: Vec<Placed>,
+    pub(crate) addresses: Addresses,
+}
+
+impl Loaded {
+    fn function_at(&self, address: usize) -> Option<&Placed> {
+        let after = self.functions.partition_point(|function| function.start <= address);
+        self.functions[..after].last().filter(|_| self.code.addresses().contains(&address))
+    }
+}
+
+/// Functions that are ready to run. Dropping the image frees their code.
+#[derive(Debug)]
+pub struct Image(Arc<Loaded>);
+
+impl Image {
+    /// Links `functions` to each other, and to the addresses that `resolve` gives for the rest.
+    ///
+    /// # Errors
+    /// If a symbol is undefined or defined twice, or memory runs out.
+    pub fn link(
+        linkage: &dyn Linkage,
+        declarations: &Declarations,
+        functions: Vec<CompiledFunction>,
+        mut resolve: impl FnMut(Symbol) -> Option<usize>,
+    ) -> Result<Self, LinkError> {
+        let (code, functions, addresses) = link(linkage, declarations, functions, &mut resolve)?;
+        let loaded = Arc::new(Loaded { code, functions, addresses });
+        let mut images = IMAGES.write().unwrap_or_else(PoisonError::into_inner);
+        images.insert(loaded.code.addresses().start, Arc::clone(&loaded));
+        Ok(Self(loaded))
+    }
+
+    /// The address of a symbol that the image defines or refers to.
+    pub fn address(&self, symbol: Symbol) -> Option<usize> {
+        self.0.addresses.get(&symbol).copied()
+    }
+
+    /// The function that holds `address`, if it is in this image.
+    pub fn symbol_at(&self, address: usize) -> Option<Symbol> {
+        self.0.function_at(address).map(|function| function.symbol)
+    }
+}
+
+impl Drop for Image {
+    fn drop(&mut self) {
+        let mut images = IMAGES.write().unwrap_or_else(PoisonError::into_inner);
+        images.remove(&self.0.code.addresses().start);
+    }
+}
+
+/// Calls `inspect` with the image and function that hold `address`, and the offset in it.
+pub(crate) fn with_function_at<R>(
+    address: usize,
+    inspect: impl FnOnce(&Loaded, &Placed, u32) -> R,
+) -> Option<R> {
+    let images = IMAGES.read().unwrap_or_else(PoisonError::into_inner);
+    let (_, image) = images.range(..=address).next_back()?;
+    let function = image.function_at(address)?;
+    Some(inspect(image, function, (address - function.start) as u32))
+}

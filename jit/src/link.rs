@@ -1,0 +1,135 @@
+//! Places functions side by side and fills in their references.
+
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use surmise_codegen::{CompiledFunction, Linkage, Linked, Relocation, RelocationKind};
+use surmise_ir::{Declarations, Symbol};
+
+use crate::image::Placed;
+use crate::memory::{Executable, Writable};
+
+/// Why code could not be made ready to run.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum LinkError {
+    /// A symbol has neither a function nor an address.
+    #[error("undefined symbol `{0}`")]
+    Undefined(String),
+    /// Two functions have one symbol.
+    #[error("symbol `{0}` is defined twice")]
+    Duplicate(String),
+    /// The system refused.
+    #[error("cannot map code: {0}")]
+    Memory(#[from] std::io::Error),
+}
+
+const VENEER_SIZE: usize = 16;
+const VENEER_CELL: usize = 8;
+
+/// Functions that all reach each other and the veneers that follow them.
+#[derive(Default)]
+struct Island {
+    functions: std::ops::Range<usize>,
+    veneers: IndexSet<Linked, FxBuildHasher>,
+    veneers_start: usize,
+}
+
+/// The addresses of the symbols that linked code refers to or defines.
+pub(crate) type Addresses = FxHashMap<Symbol, usize>;
+
+pub(crate) fn link(
+    linkage: &dyn Linkage,
+    declarations: &Declarations,
+    functions: Vec<CompiledFunction>,
+    resolve: &mut dyn FnMut(Symbol) -> Option<usize>,
+) -> Result<(Executable, Vec<Placed>, Addresses), LinkError> {
+    let name = |symbol| declarations.symbol_name(symbol).to_owned();
+    let mut indices = FxHashMap::default();
+    for (index, function) in functions.iter().enumerate() {
+        if indices.insert(function.symbol, index).is_some() {
+            return Err(LinkError::Duplicate(name(function.symbol)));
+        }
+    }
+    let (islands, offsets, size) = lay_out(linkage.reach(), &functions, &indices);
+    let mut memory = Writable::new(size)?;
+    let bytes = memory.bytes();
+    let base = bytes.as_ptr() as usize;
+
+    let mut addresses: Addresses =
+        indices.iter().map(|(&symbol, &index)| (symbol, base + offsets[index])).collect();
+    for symbol in functions.iter().flat_map(CompiledFunction::references) {
+        if let std::collections::hash_map::Entry::Vacant(entry) = addresses.entry(symbol) {
+            entry.insert(resolve(symbol).ok_or_else(|| LinkError::Undefined(name(symbol)))?);
+        }
+    }
+    let address_of = |target| match target {
+        Linked::Symbol(symbol) => addresses[&symbol],
+        Linked::Throw => crate::arch::throw as *const () as usize,
+    };
+
+    let mut placed = Vec::with_capacity(functions.len());
+    let mut functions = functions.into_iter().zip(offsets);
+    for island in &islands {
+        for (index, &target) in island.veneers.iter().enumerate() {
+            let veneer = &mut bytes[island.veneers_start + index * VENEER_SIZE..][..VENEER_SIZE];
+            veneer.copy_from_slice(&linkage.veneer(address_of(target) as u64));
+        }
+        for (function, start) in functions.by_ref().take(island.functions.len()) {
+            let code = &mut bytes[start..][..function.code.len()];
+            code.copy_from_slice(&function.code);
+            for &Relocation { offset, kind, target } in &function.relocations {
+                let to = island.veneers.get_index_of(&target).map_or_else(
+                    || address_of(target),
+                    |index| {
+                        let cell = if kind == RelocationKind::Address { VENEER_CELL } else { 0 };
+                        base + island.veneers_start + index * VENEER_SIZE + cell
+                    },
+                );
+                let from = base + start + offset as usize;
+                linkage.patch(kind, &mut code[offset as usize..], from as u64, to as u64);
+            }
+            let CompiledFunction { symbol, metadata, .. } = function;
+            placed.push(Placed { start: base + start, symbol, metadata });
+        }
+    }
+    Ok((memory.publish()?, placed, addresses))
+}
+
+/// Gives the islands, each function's offset, and the whole size.
+fn lay_out(
+    reach: usize,
+    functions: &[CompiledFunction],
+    indices: &FxHashMap<Symbol, usize>,
+) -> (Vec<Island>, Vec<usize>, usize) {
+    let padded = |function: &CompiledFunction| {
+        function.code.len().next_multiple_of(CompiledFunction::ALIGNMENT)
+    };
+    let (mut islands, mut offsets, mut size) = (Vec::new(), Vec::new(), 0);
+    while offsets.len() < functions.len() {
+        // Leave room for the worst case, in which every reference needs its own veneer.
+        let first = offsets.len();
+        let mut span = 0;
+        for function in &functions[first..] {
+            span += padded(function) + function.relocations.len() * VENEER_SIZE;
+            if span > reach && offsets.len() > first {
+                break;
+            }
+            offsets.push(size);
+            size += padded(function);
+        }
+        let members = first..offsets.len();
+        let is_member = |target| match target {
+            Linked::Symbol(symbol) => indices.get(&symbol).is_some_and(|i| members.contains(i)),
+            Linked::Throw => false,
+        };
+        let veneers: IndexSet<_, _> = (functions[members.clone()].iter())
+            .flat_map(|function| &function.relocations)
+            .filter(|at| at.kind == RelocationKind::Address || !is_member(at.target))
+            .map(|at| at.target)
+            .collect();
+        let veneers_start = size;
+        size += veneers.len() * VENEER_SIZE;
+        islands.push(Island { functions: members, veneers, veneers_start });
+    }
+    (islands, offsets, size)
+}
