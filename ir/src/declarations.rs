@@ -16,18 +16,7 @@ crate::entity! {
 }
 
 /// How arguments and results travel.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Hash,
-    rkyv::Archive,
-    rkyv::Serialize,
-    rkyv::Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Convention {
     /// Surmise's own: any number of results, and tail calls.
     #[default]
@@ -37,7 +26,7 @@ pub enum Convention {
 }
 
 /// What a function takes, gives and does.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Signature {
     /// The types of the parameters.
     pub params: Vec<Type>,

@@ -9,7 +9,6 @@ use crate::{Column, Entity, Error};
 
 crate::entity! {
     /// A part of memory that the VM has named.
-    #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
     pub struct Heap = "heap";
 }
 

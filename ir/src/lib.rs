@@ -3,7 +3,11 @@
 //!
 //! A front end describes its VM in [`Declarations`] and drives a [`Builder`] to make a
 //! [`Function`]. [`Op`] lists what nodes can do, and [`Effects`] says what that means for memory.
+//!
+//! A [`Module`] can be parsed, printed and archived. [`verify()`] checks a function's invariants, and
+//! the [`Interpreter`] defines what it computes.
 
+mod archive;
 mod builder;
 mod compact;
 mod cursor;
@@ -25,7 +29,8 @@ mod types;
 mod typing;
 mod verify;
 
-pub use builder::{Builder, BuilderMemory, Handler, Label, Liveness, Loop, Results};
+pub use archive::ArchiveError;
+pub use builder::{Builder, BuilderMemory, Construct, Handler, Label, Liveness, Loop, Results};
 pub use cursor::{Cursor, Simplifier, Verbatim};
 pub use declarations::{Convention, Declarations, Module, Signature, SignatureId, Symbol};
 pub use dominators::Dominators;

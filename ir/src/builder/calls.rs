@@ -47,6 +47,7 @@ impl Builder<'_> {
 
     /// Replaces this function's frame by a call of `callee`. No handler of this function applies.
     pub fn tail_call(&mut self, call: impl Into<CallInfo>, callee: Value, args: &[Value]) {
+        self.require(self.protected_by().is_none(), "a tail call would skip a `finally`");
         if let Some(args) = self.call_operands(callee, args) {
             self.terminate(Inst::new(Op::TailCall, Type::Void, &args).with(call.into()));
         }

@@ -4,6 +4,7 @@ use slotmap::DefaultKey;
 
 use super::Builder;
 use super::environment::{Environment, context_slot, operand_slot};
+use super::finally::Exit;
 use super::slots::{Content, Subtree};
 use crate::{Block, Error, Inst, Node, Op, TrapCode, Type, Value};
 
@@ -21,6 +22,7 @@ pub enum Loop<'a> {
     /// The body assigns these locals and no others.
     Assigning(&'a [u32]),
     /// The body may assign any local. The phis that prove needless are removed later.
+    /// No loop around such a loop can be declared as `Assigning`.
     Unknown,
     /// Jumps may also come from code that has not passed the header. Every loop around such a
     /// loop is declared this way too.
@@ -88,7 +90,7 @@ impl Builder<'_> {
     /// A label for a construct that starts here and takes the top `taken` operands.
     ///
     /// A jump to it brings its top `carried` operands along, and drops the other operands and the
-    /// contexts that the construct has gained.
+    /// contexts that the construct has gained. A loop must not change the operands below its own.
     #[inline]
     pub fn scoped_label(&mut self, taken: u32, carried: u32) -> Label {
         self.require(taken <= self.depth(), "the operand stack is too short");
@@ -168,11 +170,9 @@ impl Builder<'_> {
         }
     }
 
-    /// Returns `results` to the caller.
+    /// Returns `results` to the caller, by way of every `finally` that is due.
     pub fn return_(&mut self, results: &[Value]) {
-        if let Some(args) = self.nodes(results) {
-            self.terminate(Inst::new(Op::Return, Type::Void, &args));
-        }
+        self.leave(Exit::Return, results);
     }
 
     /// Stops the program.

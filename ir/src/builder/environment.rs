@@ -5,7 +5,9 @@
 
 use super::Builder;
 use super::slots::{Content, Slots, Subtree};
-use crate::{Block, Checkpoint, Error, Inst, Node, Op, Origin, Resume, Type, Value};
+use crate::{
+    Block, Checkpoint, Error, Inst, Node, Op, Origin, Resume, STATE_DEPTH_LIMIT, Type, Value,
+};
 
 /// The abstract state of the VM's frame on one path.
 ///
@@ -142,6 +144,9 @@ impl Builder<'_> {
         liveness: Liveness<'_>,
         caller: Option<Value>,
     ) -> Value {
+        if let Some(caller) = caller.and_then(|caller| self.node(caller)) {
+            self.check_caller(caller);
+        }
         if !self.is_reachable() {
             return Value::default();
         }
@@ -161,6 +166,17 @@ impl Builder<'_> {
         values.extend((0..contexts).rev().map(|outward| self.context(outward)));
         let checkpoint = Checkpoint { offset, resume, contexts: contexts as u16 };
         self.emit_with(Inst::new(Op::State, Type::State, &[]).with(checkpoint), &values)
+    }
+
+    fn check_caller(&mut self, caller: Node) {
+        let nodes = &self.function.nodes;
+        let outward = |&state: &Node| nodes.split_caller(&nodes.args[state]).0;
+        let limit = STATE_DEPTH_LIMIT as usize;
+        if nodes.types[caller] != Type::State {
+            self.fail(Error::Misuse("the caller of a checkpoint must be a state"));
+        } else if std::iter::successors(Some(caller), outward).count() >= limit {
+            self.fail(Error::Limit { what: "frames in a state", limit });
+        }
     }
 
     /// Moves every operand into the slots, where a copy of the environment can see it.

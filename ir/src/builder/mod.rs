@@ -3,8 +3,10 @@
 mod calls;
 mod control;
 mod environment;
+mod finally;
 mod operations;
 mod slots;
+mod structured;
 
 use rustc_hash::FxHashMap;
 use slotmap::{DefaultKey, SlotMap};
@@ -16,6 +18,8 @@ pub use control::{Label, Loop};
 use environment::Environment;
 pub use environment::Liveness;
 use slots::{SlotStore, Slots, Subtree};
+pub use structured::Construct;
+use structured::OpenConstruct;
 
 use crate::{
     Block, Column, Cursor, Declarations, Dominators, Entity, Error, Function, Inst, Lists, Node,
@@ -42,6 +46,7 @@ pub struct BuilderMemory {
     operands: Vec<Node>,
     loop_phis: Vec<(Node, u32)>,
     differences: Vec<Subtree>,
+    constructs: Vec<OpenConstruct>,
 }
 
 impl BuilderMemory {
@@ -59,6 +64,7 @@ impl BuilderMemory {
         self.incoming.reset(1);
         self.is_loop.reset(1, false);
         self.loop_phis.clear();
+        self.constructs.clear();
     }
 }
 
@@ -129,6 +135,9 @@ impl<'a> Builder<'a> {
     /// # Errors
     /// With the first mistake that was made in building it.
     pub fn finish(mut self) -> Result<(), Error> {
+        if !self.memory.constructs.is_empty() {
+            self.fail(Error::Misuse("a construct is never ended"));
+        }
         self.require(false, "control reaches the end of the function");
         self.check_labels_are_bound();
         self.complete_loop_phis();

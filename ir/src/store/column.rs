@@ -4,7 +4,7 @@ use std::ops::{Index, IndexMut};
 use super::Entity;
 
 /// One component of every entity of kind `K`.
-#[derive(Clone, Debug, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Column<K, V> {
     values: Vec<V>,
     key: PhantomData<K>,

@@ -1,3 +1,12 @@
 //! Tests of the public API, in one binary.
 
+mod archive;
+mod builder;
+mod effects;
+mod harness;
+mod interpreter;
+mod misuse;
+mod programs;
+mod structured;
 mod text;
+mod verifier;

@@ -2,8 +2,7 @@ use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 use surmise_ir::{Block, Entity, Inst, Interpreter, Module, Node, Op, Outcome, Type};
 
-/// Every piece of the grammar, as the printer writes it.
-pub const SAMPLE: &str = include_str!("sample.sir");
+use crate::harness::SAMPLE;
 
 fn reprint(text: &str) -> String {
     Module::parse_verified(text).unwrap_or_else(|error| panic!("{error}\n{text}")).to_string()
