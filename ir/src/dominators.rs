@@ -47,8 +47,8 @@ impl Dominators {
             let parent = known().reduce(|a, b| self.common(a, b));
             self.add(block, parent.expect("a predecessor comes first in the order"));
         }
-        while incomplete && !self.respects(graph, order) {
-            self.refine(graph, order);
+        if incomplete && !self.respects(graph, order) {
+            self.compute_irreducible(graph);
         }
     }
 
@@ -60,18 +60,15 @@ impl Dominators {
         })
     }
 
-    /// Lifts each block until its parent dominated all of its predecessors in the tree before.
-    fn refine(&mut self, graph: &Graph, order: &[Block]) {
-        let before = self.clone();
-        let mut rebuilt = crate::Set::default();
-        rebuilt.reset(graph.len());
-        rebuilt.insert(Block::ENTRY);
-        for &block in &order[1..] {
-            let reachable = || graph.predecessors[block].iter().filter(|&&b| before.contains(b));
-            let lifted = reachable().fold(before.links[block].parent, |a, &b| before.common(a, b));
-            let earlier = reachable().filter(|&&from| rebuilt.contains(from));
-            self.add(block, earlier.fold(lifted, |a, &b| self.common(a, b)));
-            rebuilt.insert(block);
+    /// Semi-NCA: a block's parent is the nearest common dominator of its semidominator and its
+    /// parent in a depth-first search. Takes O(edges × log blocks) time on any graph.
+    #[cold]
+    fn compute_irreducible(&mut self, graph: &Graph) {
+        let search = DepthFirstTree::of(graph);
+        let semidominators = search.semidominators(graph);
+        for (number, &block) in search.blocks.iter().enumerate().skip(1) {
+            let [semi, parent] = [semidominators[number], search.parents[number]];
+            self.add(block, self.common(search.blocks[semi], search.blocks[parent]));
         }
     }
 
@@ -114,6 +111,58 @@ impl Dominators {
             block = if self.links[link.skip].depth >= depth { link.skip } else { link.parent };
         }
         block
+    }
+}
+
+/// The reachable blocks, numbered in the preorder of a depth-first search.
+#[derive(Default)]
+struct DepthFirstTree {
+    blocks: Vec<Block>,
+    parents: Vec<usize>,
+    numbers: Column<Block, Option<usize>>,
+}
+
+impl DepthFirstTree {
+    fn of(graph: &Graph) -> Self {
+        let mut tree = Self::default();
+        tree.numbers.reset(graph.len(), None);
+        let mut stack = vec![(Block::ENTRY, 0)];
+        while let Some((block, parent)) = stack.pop() {
+            if tree.numbers[block].is_none() {
+                let number = tree.blocks.len();
+                tree.numbers[block] = Some(number);
+                tree.blocks.push(block);
+                tree.parents.push(parent);
+                stack.extend(graph.successors[block].iter().map(|&next| (next, number)));
+            }
+        }
+        tree
+    }
+
+    /// For each number, the least one with a path to it that passes only greater ones.
+    fn semidominators(&self, graph: &Graph) -> Vec<usize> {
+        let mut semidominators: Vec<_> = (0..self.blocks.len()).collect();
+        // `least[n]` is the least semidominator on the tree path from `n` to below `ancestors[n]`.
+        let (mut least, mut ancestors) = (semidominators.clone(), self.parents.clone());
+        for number in (1..self.blocks.len()).rev() {
+            let predecessors = &graph.predecessors[self.blocks[number]];
+            for mut from in predecessors.iter().filter_map(|&from| self.numbers[from]) {
+                let mut found = least[from];
+                while from > number {
+                    // Halving the path keeps later walks short.
+                    let next = ancestors[from];
+                    if next > number {
+                        least[from] = least[from].min(least[next]);
+                        ancestors[from] = ancestors[next];
+                    }
+                    found = found.min(least[from]);
+                    from = ancestors[from];
+                }
+                semidominators[number] = semidominators[number].min(found);
+            }
+            least[number] = semidominators[number];
+        }
+        semidominators
     }
 }
 

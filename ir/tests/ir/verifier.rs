@@ -190,3 +190,13 @@ fn no_damage_makes_the_verifier_the_printer_or_the_interpreter_panic() {
     }
     assert!(refused > 2000);
 }
+
+/// Iterative dominator algorithms take one round for each block of this graph.
+#[test]
+fn a_long_two_way_chain_that_is_entered_at_both_ends_verifies() {
+    const LENGTH: usize = 30_000;
+    let link = |i| format!("b{i}:\nbranch c, b{}, b{}\n", i - 1, (i + 1) % (LENGTH + 1));
+    let chain: String = (1..=LENGTH).map(link).collect();
+    let text = format!("fn @f(c: i32) {{\nbranch c, b1, b{LENGTH}\nb0:\nreturn\n{chain}}}");
+    assert_eq!(verify_module(&Module::parse(&text).unwrap()), Ok(()));
+}
