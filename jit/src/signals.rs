@@ -45,7 +45,8 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: 
     unsafe {
         // A signal that a process sent says nothing about the instruction that it interrupted.
         let is_fault = (*info).si_code > 0;
-        if !is_fault || end_activation(signal, (*info).si_addr() as usize, context.cast()).is_none() {
+        if !is_fault || end_activation(signal, (*info).si_addr() as usize, context.cast()).is_none()
+        {
             pass_on(signal, info, context, is_fault);
         }
     }

@@ -1,1 +1,29 @@
-//! Surmise's analyses and optimizations.
+//! Surmise's analyses and optimizations. They know no language and no target.
+//!
+//! Each pass is a type that holds nothing but scratch memory, to be reused from function to
+//! function. Its `run` borrows the stores that it reads and writes.
+
+mod branches;
+mod dead_code;
+mod dead_stores;
+mod division;
+mod edges;
+mod flow;
+mod fold;
+mod hoist;
+mod layout;
+mod loads;
+mod numbering;
+mod selects;
+mod simplify;
+mod writes;
+
+pub use branches::Branches;
+pub use dead_code::DeadCode;
+pub use dead_stores::remove_dead_stores;
+pub use flow::{ControlFlow, LoopId, LoopInfo};
+pub use hoist::Hoist;
+pub use layout::{Edge, Layout};
+pub use numbering::Reducer;
+pub use selects::form_selects;
+pub use simplify::Simplify;

@@ -111,7 +111,8 @@ pub(crate) unsafe fn read_context(interrupted: *mut libc::ucontext_t) -> Context
         while (*record).magic != FLOAT_MAGIC {
             record = record.byte_add((*record).size as usize);
         }
-        for (bits, vector) in registers[Reg::float(0).index()..].iter_mut().zip((*record).registers) {
+        for (bits, vector) in registers[Reg::float(0).index()..].iter_mut().zip((*record).registers)
+        {
             *bits = vector as u64;
         }
         Context { sp: (*machine).sp as usize, pc: (*machine).pc as usize, registers }
