@@ -49,6 +49,17 @@ impl Reg {
         Self(32 + number % 32)
     }
 
+    /// This register and the `N` − 1 that follow it.
+    pub const fn and_following<const N: usize>(self) -> [Self; N] {
+        let mut registers = [self; N];
+        let mut index = 0;
+        while index < N {
+            registers[index].0 += index as u8;
+            index += 1;
+        }
+        registers
+    }
+
     /// Its number in instructions.
     #[inline]
     pub const fn number(self) -> u8 {

@@ -8,6 +8,7 @@
 
 mod activation;
 mod arch;
+mod entry;
 mod image;
 mod link;
 mod memory;
@@ -16,6 +17,7 @@ mod stack;
 mod unwind;
 
 pub use activation::{Abort, Trap, enter};
+pub use entry::Entry;
 pub use image::Image;
 pub use link::LinkError;
 pub use stack::STACK_SIZE;

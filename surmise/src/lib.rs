@@ -1,1 +1,55 @@
 //! A speculative optimizing compiler for language VMs.
+//!
+//! A VM describes itself in [`Declarations`](ir::Declarations), builds each function in a
+//! [`Session`], and links the results into an [`Image`](jit::Image).
+//!
+//! ```
+//! use surmise::ir::{Convention, Declarations, Op, Signature, Type};
+//! use surmise::{Compiler, Error, Options};
+//!
+//! let mut declarations = Declarations::default();
+//! let signature = Signature::new(Convention::Fast, &[Type::I32], &[Type::I32]);
+//! let id = declarations.declare_signature(signature.clone())?;
+//! let symbol = declarations.declare_symbol("square");
+//!
+//! let compiler = Compiler::new(Options::default());
+//! let mut session = compiler.session();
+//! let unit = session.build(&declarations, symbol, id, 0, |builder| {
+//!     let x = builder.param(0);
+//!     let square = builder.binary(Op::Mul, x, x);
+//!     builder.return_(&[square]);
+//!     Ok::<_, Error>(())
+//! })?;
+//! let code = unit.optimize()?.compile()?;
+//!
+//! let image = compiler.link(&declarations, vec![code], |_| None)?;
+//! let entry = compiler.entry(&signature, 0)?;
+//! // SAFETY: the function has this signature, and touches no memory.
+//! let results = unsafe { entry.call(image.address(symbol).unwrap(), &[12]) };
+//! assert_eq!(results.unwrap(), [144]);
+//! # Ok::<_, Error>(())
+//! ```
+
+mod compiler;
+mod error;
+mod pipeline;
+mod session;
+mod target;
+mod timings;
+
+pub use compiler::{Compiler, Options};
+pub use error::Error;
+pub use pipeline::Pass;
+pub use session::{Session, Unit};
+pub use surmise_ir as ir;
+pub use surmise_jit as jit;
+pub use target::Target;
+pub use timings::Timings;
+
+/// Machine code, and the tables that describe it.
+pub mod code {
+    pub use surmise_codegen::{
+        CallSite, Class, CompiledFunction, ExitSite, FrameLayout, FrameState, Linked, Metadata,
+        Reg, RegSet, Relocation, RelocationKind, Safepoint, TrapSite, ValueLocation,
+    };
+}

@@ -1,0 +1,400 @@
+//! Which values are live, how soon each is likely to be used, and whether it must outlast a call.
+//!
+//! Blocks are scanned backward. Those in loops are scanned twice, which is exact for SSA form: a
+//! value that is live into a loop's header, and is no phi of it, is live in the whole loop.
+//!
+//! At most [`LIVE_LIMIT`] values are tracked from block to block, which keeps the time linear. The
+//! rest become *resident*: they are stored when they are defined, and can be reloaded anywhere.
+//! Traced values are exempt, because stack maps must be exact.
+
+use std::ops::Range;
+
+use surmise_ir::{Block, Column, Function, Lists, Node, Op, Set};
+use surmise_passes::LoopId;
+
+use super::allocation::Root;
+use crate::select::{Constraint, Demand, Output, Selection};
+use crate::{Class, Error, Input, Reg};
+
+const LIVE_LIMIT: usize = 160;
+/// An irreducible graph is scanned until nothing changes. After this many rounds, values become
+/// resident instead.
+const ROUND_LIMIT: usize = 12;
+/// Constants may stay in registers around an innermost loop of at most this many blocks.
+const CONSTANT_LOOP_LIMIT: usize = 24;
+
+/// Distances count nodes; a call counts as this many.
+pub(super) const CALL_DISTANCE: f32 = 40.0;
+/// Leaving a loop counts as this many, so that any use within the loop is nearer.
+pub(super) const EXIT_DISTANCE: f32 = 1e5;
+/// The distance of a use that does not need a register.
+const FAR: f32 = 1e8;
+
+/// The future of a value, seen from some point.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct NextUse {
+    /// Where its next use is expected: from the end of the block, or for live-in values and phis
+    /// from its start.
+    pub(super) at: f32,
+    /// The chance that it is live across a call.
+    pub(super) crossing: f32,
+}
+
+impl NextUse {
+    pub(crate) const NEVER: Self = Self { at: f32::INFINITY, crossing: 0.0 };
+
+    #[inline]
+    pub(super) fn is_dead(self) -> bool {
+        self.at == f32::INFINITY
+    }
+
+    #[inline]
+    pub(super) fn shifted(self, by: f32) -> Self {
+        Self { at: self.at + by, ..self }
+    }
+}
+
+/// The register that would save a move.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Hint {
+    /// The phi or tied result that the value flows into.
+    pub(super) follower: Node,
+    /// The register that a use demands.
+    pub(super) fixed: Option<Reg>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct LoopSummary {
+    /// The most values of each class that are live at once, outside cold blocks.
+    pub(super) pressure: [u32; 2],
+    /// Whether most iterations make a call.
+    pub(super) calls: bool,
+    keeps_constants: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Live {
+    value: Node,
+    next: NextUse,
+    /// How many of the block's calls the scan had passed when it first met the value.
+    calls: u32,
+    class: Class,
+}
+
+/// The values that are live where the scan stands, as a sparse set.
+#[derive(Debug, Default)]
+struct LiveSet {
+    members: Vec<Live>,
+    indices: Column<Node, u32>,
+    counts: [u32; 2],
+    calls: u32,
+}
+
+impl LiveSet {
+    fn clear(&mut self) {
+        self.members.clear();
+        (self.counts, self.calls) = ([0; 2], 0);
+    }
+
+    #[inline]
+    fn find(&self, value: Node) -> Option<usize> {
+        let index = self.indices[value] as usize;
+        self.members.get(index).is_some_and(|live| live.value == value).then_some(index)
+    }
+
+    /// The entry of `value`, which starts as `initial` if it is new.
+    #[inline]
+    fn entry(&mut self, function: &Function, value: Node, initial: NextUse) -> &mut NextUse {
+        let index = self.find(value).unwrap_or_else(|| {
+            let class = Class::of(function.nodes.types[value]);
+            self.counts[class as usize] += 1;
+            self.indices[value] = self.members.len() as u32;
+            self.members.push(Live { value, next: initial, calls: self.calls, class });
+            self.members.len() - 1
+        });
+        &mut self.members[index].next
+    }
+
+    #[inline]
+    fn future(&self, live: Live) -> NextUse {
+        if live.calls < self.calls { NextUse { crossing: 1.0, ..live.next } } else { live.next }
+    }
+
+    #[inline]
+    fn next_use(&self, value: Node) -> NextUse {
+        self.find(value).map_or(NextUse::NEVER, |index| self.future(self.members[index]))
+    }
+
+    #[inline]
+    fn remove(&mut self, value: Node) -> NextUse {
+        let Some(index) = self.find(value) else { return NextUse::NEVER };
+        let live = self.members.swap_remove(index);
+        if let Some(moved) = self.members.get(index) {
+            self.indices[moved.value] = index as u32;
+        }
+        self.counts[live.class as usize] -= 1;
+        self.future(live)
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Liveness {
+    /// The values that are live into each block, without its phis.
+    pub(super) live_in: Lists<Block, (Node, NextUse)>,
+    /// The future of each value, seen from its definition.
+    pub(super) definitions: Column<Node, NextUse>,
+    pub(super) hints: Column<Node, Hint>,
+    pub(super) lengths: Column<Block, f32>,
+    pub(super) loops: Column<LoopId, LoopSummary>,
+    pub(super) residents: Vec<Node>,
+    is_resident: Set<Node>,
+    live: LiveSet,
+    kept: Vec<(Node, NextUse)>,
+    limit: usize,
+    /// How often each loop makes a call.
+    call_counts: Column<LoopId, f32>,
+}
+
+impl Liveness {
+    /// Also fills in each operand's `next`, and lists each call's `roots`.
+    pub(super) fn run(
+        &mut self,
+        input: Input<'_>,
+        selection: &mut Selection,
+        roots: &mut Lists<Node, Root>,
+    ) -> Result<(), Error> {
+        let flow = input.flow;
+        self.reset(input, selection);
+        let mut scan_all = |this: &mut Self, ranks: Range<usize>| {
+            let blocks = flow.order[ranks].iter().rev();
+            blocks
+                .fold(false, |changed, &block| this.scan(input, selection, roots, block) | changed)
+        };
+        if flow.irreducible {
+            let mut rounds = 0;
+            while scan_all(self, 0..flow.order.len()) {
+                rounds += 1;
+                self.limit = if rounds < ROUND_LIMIT { LIVE_LIMIT } else { 0 };
+            }
+        } else {
+            for (rank, &block) in flow.order.iter().enumerate().rev() {
+                scan_all(self, rank..rank + 1);
+                if let Some(id) =
+                    flow.headed_by(block).filter(|&id| flow.loops[id].parent.is_none())
+                {
+                    self.extend_to_inner_loops(input, id);
+                    scan_all(self, rank..flow.loops[id].ranks.end as usize);
+                }
+            }
+        }
+        for (id, info) in flow.loops.iter() {
+            if let Some(parent) = info.parent {
+                let inner = self.loops[id].pressure;
+                raise(&mut self.loops[parent].pressure, inner);
+            }
+        }
+        self.live_in[Block::ENTRY]
+            .first()
+            .map_or(Ok(()), |&(value, _)| Err(Error::Undefined(value)))
+    }
+
+    fn reset(&mut self, Input { function, flow, layout, .. }: Input<'_>, selection: &Selection) {
+        let (nodes, blocks) = (function.nodes.len(), function.graph.len());
+        self.live_in.reset(blocks);
+        self.lengths.reset(blocks, 0.0);
+        self.definitions.reset(nodes, NextUse { at: 0.0, crossing: 0.0 });
+        self.hints.reset(nodes, Hint::default());
+        self.live.indices.grow(nodes, 0);
+        self.residents.clear();
+        self.is_resident.reset(nodes);
+        self.limit = LIVE_LIMIT;
+
+        self.loops.clear();
+        self.call_counts.reset(flow.loops.len(), 0.0);
+        for &block in flow.order.iter().filter(|&&block| selection.calling.contains(block)) {
+            if let Some(id) = flow.loop_of(block) {
+                self.call_counts[id] += layout.frequencies[block];
+            }
+        }
+        for (id, info) in flow.loops.iter() {
+            let count = self.call_counts[id];
+            let calls = count >= 0.5 * layout.frequencies[info.header];
+            let body = flow.body(id);
+            let keeps_constants = !calls
+                && body.len() <= CONSTANT_LOOP_LIMIT
+                && body.iter().all(|&block| flow.loop_of(block) == Some(id));
+            self.loops.push(LoopSummary { pressure: [0; 2], calls, keeps_constants });
+            if let Some(parent) = info.parent {
+                self.call_counts[parent] += count;
+            }
+        }
+    }
+
+    /// Makes what is live around each loop live into the headers of the loops inside it.
+    fn extend_to_inner_loops(
+        &mut self,
+        Input { function, flow, .. }: Input<'_>,
+        outermost: LoopId,
+    ) {
+        for &header in flow.body(outermost) {
+            let Some(parent) = flow.headed_by(header).and_then(|id| flow.loops[id].parent) else {
+                continue;
+            };
+            self.live.clear();
+            for (block, extra) in [(header, 0.0), (flow.loops[parent].header, EXIT_DISTANCE)] {
+                for &(value, next) in &self.live_in[block] {
+                    self.live.entry(function, value, next.shifted(extra));
+                }
+            }
+            self.record_live_in(function, header, 0.0, true);
+        }
+    }
+
+    /// Scans one block, and tells whether that changed what is live.
+    fn scan(
+        &mut self,
+        input: Input<'_>,
+        selection: &mut Selection,
+        roots: &mut Lists<Node, Root>,
+        block: Block,
+    ) -> bool {
+        let Input { function, flow, .. } = input;
+        let nodes = &function.nodes;
+        self.start_at_end(input, block);
+        let (mut now, mut pressure) = (0.0, self.live.counts);
+        for &node in selection.order[block].iter().rev() {
+            let shape = &selection.shapes[node];
+            if shape.output != Output::None {
+                self.definitions[node] = self.live.remove(node);
+            }
+            let operands = &mut selection.operands[node];
+            let is_tracked = |value: Node| value != Node::NONE && nodes.ops[value] != Op::Pinned;
+            for operand in operands.iter_mut().filter(|operand| is_tracked(operand.value)) {
+                operand.next = self.live.next_use(operand.value);
+                self.note_hint(operand.value, operand.demand);
+            }
+            if let (Output::Tied | Output::TiedToEither, [first, ..]) = (shape.output, &*operands)
+                && first.next.is_dead()
+            {
+                self.hints[first.value].follower = node;
+            }
+            let used = || operands.iter().filter(|operand| is_tracked(operand.value));
+            let unneeded = NextUse { at: FAR, crossing: 0.0 };
+            for operand in used().filter(|operand| operand.demand == Demand::State) {
+                self.live.entry(function, operand.value, unneeded);
+            }
+            now -= 1.0;
+            if shape.is_call {
+                now -= CALL_DISTANCE;
+                self.live.calls += 1;
+                if selection.has_traced_values {
+                    let live = self.live.members.iter().map(|live| live.value);
+                    let traced =
+                        live.filter(|&v| nodes.types[v].is_traced() && !nodes.ops[v].floats());
+                    roots.set(node, traced.map(|value| Root { value, reg: None, is_stored: true }));
+                }
+            }
+            for operand in used().filter(|operand| operand.demand != Demand::State) {
+                // A constant can be made right where a call wants it.
+                let is_made_in_place = shape.is_call && nodes.ops[operand.value].floats();
+                if !is_made_in_place {
+                    self.live.entry(function, operand.value, unneeded).at = now;
+                }
+            }
+            raise(&mut pressure, self.live.counts);
+        }
+        for &phi in &function.phis[block] {
+            self.definitions[phi] = self.live.remove(phi).shifted(-now);
+        }
+        self.lengths[block] = -now;
+
+        let summary = flow.loop_of(block).map(|id| &mut self.loops[id]);
+        let keeps_constants = summary.as_ref().is_some_and(|summary| summary.keeps_constants);
+        if let Some(summary) = summary.filter(|_| !function.cold[block]) {
+            raise(&mut summary.pressure, pressure);
+        }
+        let before = (self.live_in[block].len(), self.residents.len());
+        self.record_live_in(function, block, -now, keeps_constants);
+        before != (self.live_in[block].len(), self.residents.len())
+    }
+
+    #[inline]
+    fn note_hint(&mut self, value: Node, demand: Demand) {
+        if let Demand::Operand(Constraint::Fixed(reg)) = demand {
+            self.hints[value].fixed = Some(reg);
+        }
+    }
+
+    /// Finds what is live out of `block`. A value's distance is the harmonic mean over the edges,
+    /// so a use on every path is nearer than the same use on one path of many.
+    fn start_at_end(&mut self, Input { function, flow, layout, .. }: Input<'_>, block: Block) {
+        let nodes = &function.nodes;
+        self.live.clear();
+        for edge in &layout.edges[block] {
+            let extra = if flow.exits_loop(block, edge.to) { EXIT_DISTANCE } else { 1.0 };
+            let mut add = |value, next: NextUse| {
+                let sum = self.live.entry(function, value, NextUse { at: 0.0, crossing: 0.0 });
+                sum.at += edge.probability / (next.at.min(FAR) + extra);
+                sum.crossing += edge.probability * next.crossing;
+            };
+            let keeps_constants = flow.loop_of(block) == flow.loop_of(edge.to);
+            for &(value, next) in &self.live_in[edge.to] {
+                if keeps_constants || !nodes.ops[value].floats() {
+                    add(value, next);
+                }
+            }
+            for &phi in &function.phis[edge.to] {
+                let value = nodes.args[phi][edge.index as usize];
+                if !nodes.ops[value].floats() {
+                    add(value, self.definitions[phi]);
+                    self.hints[value].follower = phi;
+                }
+            }
+        }
+        for Live { next, .. } in &mut self.live.members {
+            *next = NextUse { at: next.at.recip().min(FAR), crossing: next.crossing.min(1.0) };
+        }
+    }
+
+    fn record_live_in(
+        &mut self,
+        function: &Function,
+        block: Block,
+        length: f32,
+        keeps_constants: bool,
+    ) {
+        let nodes = &function.nodes;
+        let is_kept = |live: &&Live| {
+            (keeps_constants || !nodes.ops[live.value].floats())
+                && (self.residents.is_empty() || !self.is_resident.contains(live.value))
+        };
+        let members = self.live.members.iter().filter(is_kept);
+        let members = members.map(|&live| (live.value, self.live.future(live).shifted(length)));
+        if self.live.members.len() <= self.limit {
+            return self.live_in.set(block, members);
+        }
+
+        self.kept.clear();
+        self.kept.extend(members);
+        self.kept.sort_by(|a, b| a.1.at.total_cmp(&b.1.at));
+        // Leaving some room makes this sort rare.
+        let mut room = self.limit / 2;
+        self.kept.retain(|&(value, _)| {
+            if nodes.types[value].is_traced() && !nodes.ops[value].floats() {
+                return true;
+            }
+            let fits = room > 0;
+            room = room.saturating_sub(1);
+            if !fits && !nodes.ops[value].floats() && self.is_resident.insert(value) {
+                self.residents.push(value);
+            }
+            fits
+        });
+        self.live_in.set(block, self.kept.iter().copied());
+    }
+}
+
+#[inline]
+fn raise(highest: &mut [u32; 2], counts: [u32; 2]) {
+    *highest = [highest[0].max(counts[0]), highest[1].max(counts[1])];
+}

@@ -1,0 +1,213 @@
+//! A target's view of the node being selected.
+
+use smallvec::SmallVec;
+use surmise_ir::{Access, Block, Node, Nodes, Op, Type, Width};
+
+use super::{Constraint, Demand, Operand, Output, Selection, Shape};
+use crate::location::Location;
+use crate::regalloc::NextUse;
+use crate::{Class, Input, Machine, RegSet};
+
+/// What a condition asks.
+#[derive(Clone, Copy, Debug)]
+pub enum Test {
+    /// Whether the comparison with this opcode holds for the two values.
+    Compare(Op, Node, Node),
+    /// Whether a value that is not a float has any bit set.
+    NonZero(Node),
+}
+
+/// A condition, with the nodes that only restate it taken off.
+#[derive(Clone, Copy, Debug)]
+pub struct Condition {
+    /// The question.
+    pub test: Test,
+    /// Whether the condition holds when the answer is no.
+    pub negated: bool,
+    /// Whether nothing else asks this question, so that its operands may be folded in turn.
+    pub is_exclusive: bool,
+}
+
+/// Takes a target's declarations about one node.
+///
+/// Operands and temporaries are numbered in the order in which they are declared.
+pub struct Selector<'a> {
+    /// The function's nodes.
+    pub nodes: &'a Nodes,
+    pub(super) machine: &'a Machine,
+    pub(super) input: Input<'a>,
+    pub(super) selection: &'a mut Selection,
+    pub(super) node: Node,
+    pub(super) shape: Shape,
+}
+
+impl<'a> Selector<'a> {
+    pub(super) fn new(
+        machine: &'a Machine,
+        input: Input<'a>,
+        selection: &'a mut Selection,
+    ) -> Self {
+        let nodes = &input.function.nodes;
+        Self { nodes, machine, input, selection, node: Node::NONE, shape: Shape::default() }
+    }
+
+    #[inline]
+    pub(super) fn start(&mut self, node: Node) {
+        (self.node, self.shape) = (node, Shape::default());
+    }
+
+    #[inline]
+    pub(super) fn finish(&mut self, block: Block) {
+        self.selection.shapes[self.node] = self.shape;
+        self.selection.order.push(block, self.node);
+        if self.shape.is_call {
+            self.selection.calling.insert(block);
+        }
+    }
+
+    /// Declares the next operand.
+    #[inline]
+    pub fn operand(&mut self, value: Node, constraint: Constraint) {
+        if let Constraint::Fixed(reg) = constraint {
+            self.clobber(reg.into());
+        }
+        self.demand(value, Demand::Operand(constraint));
+    }
+
+    /// Declares a temporary register, which differs from all operands and the result.
+    pub fn temp(&mut self, class: Class) {
+        self.add(Node::NONE, Demand::Temp(class));
+    }
+
+    /// Declares that the node destroys `registers`. Operands that are not fixed stay out of them.
+    #[inline]
+    pub fn clobber(&mut self, registers: RegSet) {
+        self.shape.clobbers |= registers;
+        self.shape.is_constrained = true;
+    }
+
+    /// Declares where the result goes. A fixed register must be declared as destroyed too.
+    #[inline]
+    pub fn output(&mut self, output: Output) {
+        self.shape.output = output;
+    }
+
+    /// Whether `value` has one user and is in the same block, so folding it repeats no work.
+    #[inline]
+    pub fn is_exclusive(&self, value: Node) -> bool {
+        self.selection.usage[value].users == 1
+            && self.nodes.blocks[value] == self.nodes.blocks[self.node]
+    }
+
+    /// The operands of `value`, if it is an exclusive `op`.
+    #[inline]
+    pub fn exclusive<const N: usize>(&self, value: Node, op: Op) -> Option<[Node; N]> {
+        self.nodes.matches(value, op).filter(|_| self.is_exclusive(value))
+    }
+
+    /// The address and access of `value`, if it is a load that could be done as part of this node:
+    /// it has no other user, and no write, exit or call comes between.
+    ///
+    /// Any folded node between the two must be exclusive.
+    #[inline]
+    pub fn foldable_load(&self, value: Node) -> Option<(Node, Access)> {
+        let [address] = self.nodes.matches(value, Op::Load)?;
+        let (load, user) = (self.selection.usage[value], self.selection.usage[self.node]);
+        (load.users == 1 && load.epoch + u32::from(load.must_run) == user.epoch)
+            .then(|| (address, self.nodes.immediate(value)))
+    }
+
+    /// Like [`foldable_load`](Self::foldable_load), for a load of the whole value.
+    #[inline]
+    pub fn foldable_full_load(&self, value: Node) -> Option<(Node, Access)> {
+        self.foldable_load(value).filter(|(_, access)| access.width == Width::Full)
+    }
+
+    /// Declares that this node does the foldable `load`, and raises its trap.
+    #[inline]
+    pub fn absorb(&mut self, load: Node) {
+        self.selection.usage[load].is_wanted = false;
+    }
+
+    /// What the `i32` operand `value` asks when it is used as a condition.
+    #[inline]
+    pub fn condition(&self, value: Node) -> Condition {
+        let is_exclusive = self.is_exclusive(value);
+        let mut condition = Condition { test: Test::NonZero(value), negated: false, is_exclusive };
+        // Folding leaves no more than a comparison with zero around another comparison.
+        for _ in 0..2 {
+            match condition.test {
+                Test::NonZero(value) if self.nodes.ops[value].is_comparison() => {
+                    let inner = self.comparison(value);
+                    condition.is_exclusive &= self.is_exclusive(value);
+                    condition.negated ^= inner.negated;
+                    condition.test = inner.test;
+                }
+                _ => break,
+            }
+        }
+        condition
+    }
+
+    /// What the comparison node `value` asks.
+    #[inline]
+    pub fn comparison(&self, value: Node) -> Condition {
+        let (op, args) = (self.nodes.ops[value], &self.nodes.args[value]);
+        let (test, negated) = match op {
+            Op::Eq | Op::Ne if self.nodes.constant(args[1]) == Some(0) => {
+                (Test::NonZero(args[0]), op == Op::Eq)
+            }
+            _ => (Test::Compare(op, args[0], args[1]), false),
+        };
+        Condition { test, negated, is_exclusive: true }
+    }
+
+    /// Parts a `ptr` into a value and a constant, which is added to `offset` if the sum fits.
+    #[inline]
+    pub fn base_and_offset(&self, address: Node, offset: i32) -> (Node, i32) {
+        let folded = self.nodes.matches_constant(address, Op::Add).and_then(|(base, constant)| {
+            Some((base, offset.checked_add(constant.try_into().ok()?)?))
+        });
+        folded.unwrap_or((address, offset))
+    }
+
+    /// Whether values of type `ty` are 64 bits wide.
+    #[inline]
+    pub fn is_wide(&self, ty: Type) -> bool {
+        ty.bits(self.machine.pointer_bits) == 64
+    }
+
+    /// Declares the values of a frame state, outermost frame first.
+    pub(super) fn state(&mut self, state: Node) {
+        let nodes = self.nodes;
+        for (_, values) in frames(nodes, state) {
+            for &value in values.iter().filter(|&&value| nodes.ops[value] != Op::Dead) {
+                self.demand(value, Demand::State);
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn demand(&mut self, value: Node, demand: Demand) {
+        self.want(value);
+        self.add(value, demand);
+    }
+
+    #[inline]
+    pub(super) fn want(&mut self, value: Node) {
+        self.selection.usage[value].is_wanted = true;
+    }
+
+    #[inline]
+    fn add(&mut self, value: Node, demand: Demand) {
+        let operand = Operand { value, demand, next: NextUse::NEVER, location: Location::Nowhere };
+        self.selection.operands.push(self.node, operand);
+    }
+}
+
+/// The states of a chain and their own values, outermost first.
+pub(crate) fn frames(nodes: &Nodes, state: Node) -> impl Iterator<Item = (Node, &[Node])> {
+    let split = |state| nodes.split_caller(&nodes.args[state]);
+    let chain = std::iter::successors(Some(state), |&state| split(state).0);
+    chain.collect::<SmallVec<[_; 4]>>().into_iter().rev().map(move |state| (state, split(state).1))
+}

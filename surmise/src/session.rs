@@ -1,0 +1,176 @@
+//! Takes one function at a time through the pipeline.
+
+use surmise_codegen::{CompiledFunction, Generator, Input};
+use surmise_ir::{
+    Block, Builder, BuilderMemory, Declarations, Function, SignatureId, Symbol, verify,
+};
+use surmise_passes::Reducer;
+
+use crate::pipeline::{Edges, Workspace};
+use crate::timings::Stopwatch;
+use crate::{Compiler, Error, Pass};
+
+/// One thread's use of a [`Compiler`]. It keeps its memory from function to function.
+pub struct Session<'a> {
+    compiler: &'a Compiler,
+    builder: BuilderMemory,
+    reducer: Reducer,
+    workspace: Workspace,
+    generator: Box<dyn Generator>,
+    stopwatch: Stopwatch,
+}
+
+impl<'a> Session<'a> {
+    pub(crate) fn new(compiler: &'a Compiler) -> Self {
+        let (builder, reducer, workspace) = Default::default();
+        let options = compiler.options();
+        let (generator, stopwatch) =
+            (options.target.generator(), Stopwatch::new(options.time_phases));
+        Self { compiler, builder, reducer, workspace, generator, stopwatch }
+    }
+
+    /// Builds the function `symbol`, with `locals` locals, by handing a builder to `body`.
+    ///
+    /// # Errors
+    /// With the error of `body`, or the first mistake that it made with the builder.
+    pub fn build<'s, E: From<Error>>(
+        &'s mut self,
+        declarations: &'s Declarations,
+        symbol: Symbol,
+        signature: SignatureId,
+        locals: u32,
+        body: impl FnOnce(&mut Builder<'_>) -> Result<(), E>,
+    ) -> Result<Unit<'s, 'a>, E> {
+        self.stopwatch.restart();
+        let function = &mut self.workspace.function;
+        (function.symbol, function.signature) = (symbol, signature);
+        let mut builder =
+            Builder::new(function, declarations, locals, &mut self.builder, &mut self.reducer);
+        body(&mut builder)?;
+        builder.finish().map_err(Error::from)?;
+        self.stopwatch.charge("build");
+        if self.compiler.options().verify {
+            verify(function, declarations).map_err(Error::from)?;
+            self.stopwatch.charge("verify");
+        }
+        Ok(Unit { session: self, declarations, knows_flow: false })
+    }
+
+    /// Takes a copy of a finished function, such as one that was parsed.
+    ///
+    /// # Errors
+    /// If it breaks a rule of the IR.
+    pub fn load<'s>(
+        &'s mut self,
+        declarations: &'s Declarations,
+        function: &Function,
+    ) -> Result<Unit<'s, 'a>, Error> {
+        self.stopwatch.restart();
+        verify(function, declarations)?;
+        self.workspace.function.clone_from(function);
+        self.stopwatch.charge("verify");
+        Ok(Unit { session: self, declarations, knows_flow: false })
+    }
+
+    /// Runs a phase of the front end's own, and counts its time under `name`.
+    pub fn time<R>(&mut self, name: &'static str, phase: impl FnOnce() -> R) -> R {
+        self.stopwatch.restart();
+        let result = phase();
+        self.stopwatch.charge(name);
+        result
+    }
+}
+
+impl Drop for Session<'_> {
+    fn drop(&mut self) {
+        self.compiler.record(&self.stopwatch.timings);
+    }
+}
+
+/// A function on its way through a [`Session`].
+#[must_use = "a unit does nothing until it is compiled"]
+pub struct Unit<'s, 'a> {
+    session: &'s mut Session<'a>,
+    declarations: &'s Declarations,
+    knows_flow: bool,
+}
+
+impl Unit<'_, '_> {
+    /// The function as it is now.
+    pub fn function(&self) -> &Function {
+        &self.session.workspace.function
+    }
+
+    /// Runs [`Pass::OPTIMIZATIONS`].
+    ///
+    /// # Errors
+    /// As [`run`](Self::run).
+    pub fn optimize(self) -> Result<Self, Error> {
+        Pass::OPTIMIZATIONS.iter().try_fold(self, Self::run)
+    }
+
+    /// Runs one pass.
+    ///
+    /// # Errors
+    /// If verification is on, and finds that the pass broke the function.
+    pub fn run(mut self, pass: &Pass) -> Result<Self, Error> {
+        let Session { compiler, workspace, stopwatch, .. } = self.session;
+        let before = compiler.options().verify.then(|| workspace.function.clone());
+        if pass.needs_flow && !self.knows_flow {
+            workspace.flow.compute(&workspace.function.graph);
+            self.knows_flow = true;
+            stopwatch.charge("flow");
+        }
+        self.knows_flow &= (pass.run)(workspace, self.declarations) == Edges::Kept;
+        stopwatch.charge(pass.name);
+        if let Some(before) = before {
+            let text = |function: &Function| format!("{:#}", function.display(self.declarations));
+            verify(&workspace.function, self.declarations).map_err(|error| Error::Pass {
+                pass: pass.name,
+                error: error.into(),
+                before: text(&before),
+                after: text(&workspace.function),
+            })?;
+            stopwatch.charge("verify");
+        }
+        Ok(self)
+    }
+
+    /// The blocks in the order of their code, once [`Pass::LAYOUT`] has run.
+    pub fn placement(&self) -> &[Block] {
+        &self.session.workspace.layout.placement
+    }
+
+    /// Generates code.
+    ///
+    /// # Errors
+    /// If the function is too large, or uses a value where it may not be defined.
+    pub fn compile(self) -> Result<CompiledFunction, Error> {
+        let Self { session, declarations, .. } = self.run(&Pass::LAYOUT)?;
+        let Session {
+            compiler,
+            workspace: Workspace { function, flow, layout, .. },
+            generator,
+            stopwatch,
+            ..
+        } = session;
+        let options = compiler.options();
+        let input =
+            Input { function, declarations, flow, layout, guards_host_stack: !options.standalone };
+        let mut generate = || {
+            generator.select(input);
+            stopwatch.charge("select");
+            generator.allocate(input)?;
+            stopwatch.charge("allocate");
+            if options.verify {
+                generator.check(input)?;
+                stopwatch.charge("verify");
+            }
+            let code = generator.emit(input);
+            stopwatch.charge("emit");
+            code
+        };
+        let name = || declarations.symbol_name(function.symbol).to_owned();
+        generate().map_err(|error| Error::Generate { function: name(), error })
+    }
+}

@@ -1,0 +1,71 @@
+//! The machines that Surmise compiles for.
+
+use std::fmt;
+
+use surmise_backend_x64::{Level, X64};
+use surmise_codegen::{Backend, Generator, Linkage};
+
+/// A machine running Linux.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Target {
+    /// x86-64 with SSE4.2 and POPCNT: level 2 of the psABI.
+    X86_64,
+    /// x86-64 with BMI1, BMI2 and LZCNT as well, which level 3 includes.
+    X86_64V3,
+}
+
+impl Target {
+    /// Every target.
+    pub const ALL: &[Self] = &[Self::X86_64, Self::X86_64V3];
+
+    /// The most capable target that this machine runs.
+    pub fn host() -> Self {
+        Self::ALL.iter().copied().rfind(|target| target.runs_here()).unwrap_or(Self::X86_64)
+    }
+
+    /// Whether this machine runs the target's code.
+    pub fn runs_here(self) -> bool {
+        cfg_select! {
+            target_arch = "x86_64" => {
+                use std::arch::is_x86_feature_detected as has;
+                let v2 = has!("sse4.2") && has!("popcnt");
+                let v3 = v2 && has!("bmi1") && has!("bmi2") && has!("lzcnt");
+                (self == Self::X86_64 && v2) || (self == Self::X86_64V3 && v3)
+            }
+            _ => false,
+        }
+    }
+
+    /// The target's name on the command line.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::X86_64 => "x86_64",
+            Self::X86_64V3 => "x86_64_v3",
+        }
+    }
+
+    /// The width of an address.
+    pub fn pointer_bits(self) -> u32 {
+        64
+    }
+
+    pub(crate) fn generator(self) -> Box<dyn Generator> {
+        match self {
+            Self::X86_64 => Box::new(Backend::new(X64(Level::V2))),
+            Self::X86_64V3 => Box::new(Backend::new(X64(Level::V3))),
+        }
+    }
+
+    pub(crate) fn linkage(self) -> &'static dyn Linkage {
+        match self {
+            Self::X86_64 | Self::X86_64V3 => &X64(Level::V2),
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
