@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use surmise_ir::{Checkpoint, Origin, Symbol, TrapCode, Type};
+use surmise_ir::{Checkpoint, Declarations, Origin, Symbol, TrapCode, Type};
 
 use crate::{Reg, RegSet};
 
@@ -197,6 +197,16 @@ pub enum Linked {
     Symbol(Symbol),
     /// The runtime's routine that takes an exception as a C argument and unwinds to a handler.
     Throw,
+}
+
+impl Linked {
+    /// Its name in objects and listings.
+    pub fn name(self, declarations: &Declarations) -> &str {
+        match self {
+            Self::Symbol(symbol) => declarations.symbol_name(symbol),
+            Self::Throw => "surmise_throw",
+        }
+    }
 }
 
 /// One ELF relocation, relative to a [`Relocation`].

@@ -32,6 +32,10 @@
 
 mod compiler;
 mod error;
+#[cfg(feature = "disassemble")]
+mod listing;
+#[cfg(feature = "object")]
+mod object;
 mod pipeline;
 mod session;
 mod target;

@@ -1,5 +1,7 @@
 //! Takes one function at a time through the pipeline.
 
+use std::fmt;
+
 use surmise_codegen::{CompiledFunction, Generator, Input};
 use surmise_ir::{
     Block, Builder, BuilderMemory, Declarations, Function, SignatureId, Symbol, verify,
@@ -172,5 +174,14 @@ impl Unit<'_, '_> {
         };
         let name = || declarations.symbol_name(function.symbol).to_owned();
         generate().map_err(|error| Error::Generate { function: name(), error })
+    }
+}
+
+/// The function in the text form.
+impl fmt::Display for Unit<'_, '_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut function = self.function().clone();
+        function.compact();
+        function.display(self.declarations).fmt(f)
     }
 }

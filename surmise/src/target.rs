@@ -50,6 +50,11 @@ impl Target {
         64
     }
 
+    /// Whether the instruction set is x86-64, at any level.
+    pub fn is_x86_64(self) -> bool {
+        matches!(self, Self::X86_64 | Self::X86_64V3)
+    }
+
     pub(crate) fn generator(self) -> Box<dyn Generator> {
         match self {
             Self::X86_64 => Box::new(Backend::new(X64(Level::V2))),

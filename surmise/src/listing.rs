@@ -1,0 +1,85 @@
+//! Compiled functions as annotated assembly, for people to read.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::ops::Range;
+
+use capstone::arch::{self, BuildsCapstone};
+use capstone::{Capstone, CsResult};
+use surmise_codegen::{CompiledFunction, Metadata};
+use surmise_ir::Declarations;
+
+use crate::{Compiler, Target};
+
+impl Compiler {
+    /// Disassembles `functions`, with comments for their references, traps, handlers and exits.
+    /// Names are quoted and escaped, so each stays on its line.
+    ///
+    /// # Errors
+    /// If writing fails.
+    pub fn write_listing(
+        &self,
+        declarations: &Declarations,
+        functions: &[CompiledFunction],
+        mut output: impl Write,
+    ) -> io::Result<()> {
+        let failed = |error: capstone::Error| io::Error::other(error.to_string());
+        let disassembler = disassembler(self.options().target).map_err(failed)?;
+        for function in functions {
+            writeln!(output, "{:?}:", declarations.symbol_name(function.symbol))?;
+            let mut notes = notes(declarations, function).into_iter().peekable();
+            let bytes =
+                |range: Range<u32>| &function.code[range.start as usize..range.end as usize];
+            let (mut start, end) = (0, function.code.len() as u32);
+            for data in function.data.iter().cloned().chain([Range { start: end, end }]) {
+                let instructions = disassembler.disasm_all(bytes(start..data.start), start.into());
+                for instruction in instructions.map_err(failed)?.iter() {
+                    let (at, len) = (instruction.address(), instruction.len() as u64);
+                    let parts = [instruction.mnemonic(), instruction.op_str()];
+                    let mut line = parts.map(Option::unwrap_or_default).join(" ");
+                    while let Some((_, note)) =
+                        notes.next_if(|&(offset, _)| u64::from(offset) < at + len)
+                    {
+                        line = format!("{line:40} ; {note}");
+                    }
+                    writeln!(output, "{at:8x}:  {}", line.trim_end())?;
+                }
+                for (word, at) in
+                    bytes(data.clone()).as_chunks().0.iter().zip(data.clone().step_by(4))
+                {
+                    writeln!(output, "{at:8x}:  .long {:#010x}", u32::from_le_bytes(*word))?;
+                }
+                start = data.end;
+            }
+            writeln!(output)?;
+        }
+        Ok(())
+    }
+}
+
+fn disassembler(target: Target) -> CsResult<Capstone> {
+    if target.is_x86_64() {
+        Capstone::new().x86().mode(arch::x86::ArchMode::Mode64).build()
+    } else {
+        Capstone::new().arm64().mode(arch::arm64::ArchMode::Arm).build()
+    }
+}
+
+/// What the tables say about the instruction that holds each offset.
+fn notes(declarations: &Declarations, function: &CompiledFunction) -> BTreeMap<u32, String> {
+    let Metadata { traps, calls, exits, .. } = &function.metadata;
+    let references = function
+        .relocations
+        .iter()
+        .map(|at| (at.offset, format!("{:?}", at.target.name(declarations))));
+    let traps =
+        traps.iter().map(|site| (site.offset, format!("{} at {}", site.code, site.position)));
+    let handlers = calls
+        .iter()
+        .filter_map(|site| Some((site.offset - 1, format!("handler {:#x}", site.handler?))));
+    let exits = exits.iter().map(|site| {
+        let offsets: Vec<_> = site.frames.iter().map(|frame| frame.checkpoint.offset).collect();
+        (site.offset, format!("exit to {offsets:?}"))
+    });
+    references.chain(traps).chain(handlers).chain(exits).collect()
+}
