@@ -22,7 +22,6 @@ pub enum Loop<'a> {
     /// The body assigns these locals and no others.
     Assigning(&'a [u32]),
     /// The body may assign any local. The phis that prove needless are removed later.
-    /// No loop around such a loop can be declared as `Assigning`.
     Unknown,
     /// Jumps may also come from code that has not passed the header. Every loop around such a
     /// loop is declared this way too.
@@ -122,6 +121,8 @@ impl Builder<'_> {
     }
 
     /// Like [`bind`](Self::bind), for a label that the code after it jumps back to.
+    ///
+    /// The loop of a scoped label may change only the operands that the label carries.
     pub fn bind_loop(&mut self, label: Label, kind: Loop<'_>) {
         let Some((data, waiting)) = self.unbound(label) else { return };
         let irreducible = matches!(kind, Loop::Irreducible);
@@ -378,7 +379,7 @@ impl Builder<'_> {
         }
     }
 
-    /// Checks that the locals which differ between two back edges were declared as assigned.
+    /// Checks that the slots which differ between two back edges were declared as assigned.
     fn check_assignments(
         &mut self,
         header: Block,
@@ -388,12 +389,22 @@ impl Builder<'_> {
     ) {
         let memory = &mut *self.memory;
         memory.store.differences(a.slots, b.slots, &mut memory.differences);
+        let is_in_frame = |slot: u32| {
+            slot.checked_sub(self.locals)
+                .is_none_or(|above| above % 2 == 0 && above / 2 < entry.depth)
+        };
         let undeclared = memory.differences.drain(..).any(|Subtree { first: slot, .. }| {
+            // An inner loop may have marked a slot without writing it.
+            let is_written =
+                memory.written_in.get(slot as usize).is_some_and(|&block| block >= header);
             let content = memory.store.get(entry.slots, slot);
-            slot < self.locals && content != Content::Merged(header) && content != Content::Unset
+            is_written
+                && is_in_frame(slot)
+                && content != Content::Merged(header)
+                && content != Content::Unset
         });
         if undeclared {
-            self.fail(Error::Misuse("a loop assigns a local that it did not declare"));
+            self.fail(Error::Misuse("a loop assigns a local or operand that it did not declare"));
         }
     }
 }

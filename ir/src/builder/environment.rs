@@ -6,7 +6,8 @@
 use super::Builder;
 use super::slots::{Content, Slots, Subtree};
 use crate::{
-    Block, Checkpoint, Error, Inst, Node, Op, Origin, Resume, STATE_DEPTH_LIMIT, Type, Value,
+    Block, Checkpoint, Entity, Error, Inst, Node, Op, Origin, Resume, STATE_DEPTH_LIMIT, Type,
+    Value,
 };
 
 /// The abstract state of the VM's frame on one path.
@@ -203,6 +204,11 @@ impl Builder<'_> {
     fn write(&mut self, slot: u32, node: Node) {
         let slots = &mut self.environment.slots;
         self.memory.store.set(slots, Subtree::leaf(slot), Content::Value(node));
+        let written_in = &mut self.memory.written_in;
+        if written_in.len() <= slot as usize {
+            written_in.resize(slot as usize + 1, Block::ENTRY);
+        }
+        written_in[slot as usize] = Block::new(self.function.graph.len() - 1);
     }
 
     #[inline]

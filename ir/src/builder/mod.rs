@@ -39,6 +39,8 @@ pub struct BuilderMemory {
     /// For a merge, the slots that each predecessor brings.
     incoming: Lists<Block, Slots>,
     is_loop: Column<Block, bool>,
+    /// For each slot, the newest block at the time of its latest write.
+    written_in: Vec<Block>,
     /// What a slot was found to hold on entry to a merge.
     merged: FxHashMap<(Block, u32), Node>,
     /// Merges under way, each with the place where its `operands` start.
@@ -64,6 +66,7 @@ impl BuilderMemory {
         self.incoming.reset(1);
         self.is_loop.reset(1, false);
         self.loop_phis.clear();
+        self.written_in.clear();
         self.constructs.clear();
     }
 }

@@ -243,3 +243,21 @@ fn many_locals_and_many_merges_do_not_multiply() {
     assert_eq!(count(&module, Op::Phi), LOCALS as usize - 2);
     assert_returns(&module, &[([1, 2], LOCALS.into()), ([0, 2], 2)]);
 }
+
+#[test]
+fn an_inner_loop_of_unknown_assignments_does_not_spoil_the_outer_one() {
+    let module = build(2, |b| {
+        let outer = b.begin_loop(Loop::Assigning(&[0]));
+        let inner = b.begin_loop(Loop::Unknown);
+        b.increase(0, -1);
+        b.break_(inner);
+        b.end();
+        b.if_local(0);
+        b.continue_(outer);
+        b.end();
+        b.break_(outer);
+        b.end();
+        b.return_local(1);
+    });
+    assert_returns(&module, &[([3, 7], 7)]);
+}

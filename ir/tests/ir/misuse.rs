@@ -90,6 +90,13 @@ fn of_labels() {
         b.increase(1, 1);
         b.end();
     });
+    check("did not declare", |b| {
+        b.push_i32(1);
+        let (header, other) = (b.scoped_label(0, 0), b.i32(2));
+        b.bind_loop(header, Loop::Assigning(&[]));
+        b.poke(0, other);
+        b.jump(header);
+    });
     check("must be `Irreducible`", |b| {
         let (header, middle, condition) = (b.label(), b.label(), b.local(0));
         b.jump_if(condition, middle);
