@@ -1,1 +1,5 @@
 //! Surmise's ARM back ends.
+
+mod a64;
+
+pub use a64::A64;

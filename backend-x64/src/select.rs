@@ -64,7 +64,7 @@ fn binary(level: Level, s: &mut Selector<'_>, op: Op, x: Node, y: Node) -> Kind 
         (Op::And, None)
             if level == Level::V3
                 && let Some((inverted, other)) =
-                    inverted(s, x).zip(Some(y)).or(inverted(s, y).zip(Some(x))) =>
+                    s.inverted(x).zip(Some(y)).or(s.inverted(y).zip(Some(x))) =>
         {
             declare(s, &[(inverted, Reg), (other, Any)], Kind::AndNot)
         }
@@ -301,11 +301,7 @@ fn compare_floats(s: &mut Selector<'_>, op: Op, x: Node, y: Node) -> Test {
 #[inline]
 fn address(s: &mut Selector<'_>, pointer: Node, access: Access) -> Address {
     let (base, offset) = s.base_and_offset(pointer, access.offset);
-    // Folding a shared sum keeps two values alive instead of one, unless one costs no register.
-    let is_worth_folding = |terms: &[Node; 2]| {
-        s.is_exclusive(base) || terms.iter().any(|&term| s.nodes.ops[term] == Op::Pinned)
-    };
-    let scale = match s.nodes.matches(base, Op::Add).filter(is_worth_folding) {
+    let scale = match s.address_terms(base) {
         Some([x, y]) => Some(base_and_index(s, x, y)),
         None => declare(s, &[(base, Reg)], None),
     };
@@ -317,26 +313,15 @@ fn address(s: &mut Selector<'_>, pointer: Node, access: Access) -> Address {
 fn base_and_index(s: &mut Selector<'_>, x: Node, y: Node) -> u8 {
     let (base, index) = if as_index(s, x).1 > 0 { (y, x) } else { (x, y) };
     let (index, scale) = as_index(s, index);
-    declare(s, &[(unextended(s, base), Reg), (index, Reg)], scale)
+    declare(s, &[(s.unextended(base), Reg), (index, Reg)], scale)
 }
 
 #[inline]
 fn as_index(s: &Selector<'_>, term: Node) -> (Node, u8) {
     match s.nodes.matches_constant(term, Op::Shl) {
-        Some((index, scale @ 1..=3)) if s.is_exclusive(term) => (unextended(s, index), scale as u8),
-        _ => (unextended(s, term), 0),
+        Some((index, scale @ 1..=3)) if s.is_exclusive(term) => (s.unextended(index), scale as u8),
+        _ => (s.unextended(term), 0),
     }
-}
-
-/// In a register, an `i32` is its own zero-extension.
-#[inline]
-fn unextended(s: &Selector<'_>, value: Node) -> Node {
-    s.nodes.matches(value, Op::Zext).map_or(value, |[narrow]| narrow)
-}
-
-fn inverted(s: &Selector<'_>, value: Node) -> Option<Node> {
-    let (operand, mask) = s.nodes.matches_constant(value, Op::Xor)?;
-    (mask == -1 && s.is_exclusive(value)).then_some(operand)
 }
 
 #[inline]

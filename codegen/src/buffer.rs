@@ -179,7 +179,10 @@ impl CodeBuffer {
     }
 
     /// Appends the traps and literals, and gives the code. Offsets are known from then on.
-    pub(crate) fn finish<T: Target>(&mut self, target: &T) -> Result<Box<[u8]>, Error> {
+    ///
+    /// # Errors
+    /// If the code is too large.
+    pub fn finish<T: Target>(&mut self, target: &T) -> Result<Box<[u8]>, Error> {
         for index in 0..self.trap_stubs.len() {
             let (stub, code, origin) = self.trap_stubs[index];
             self.bind(stub);

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use surmise_backend_arm::A64;
 use surmise_backend_x64::{Level, X64};
 use surmise_codegen::{Backend, Generator, Linkage};
 
@@ -9,6 +10,8 @@ use surmise_codegen::{Backend, Generator, Linkage};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Target {
+    /// ARMv8.0-A in its 64-bit state.
+    Aarch64,
     /// x86-64 with SSE4.2 and POPCNT: level 2 of the psABI.
     X86_64,
     /// x86-64 with BMI1, BMI2 and LZCNT as well, which level 3 includes.
@@ -17,7 +20,7 @@ pub enum Target {
 
 impl Target {
     /// Every target.
-    pub const ALL: &[Self] = &[Self::X86_64, Self::X86_64V3];
+    pub const ALL: &[Self] = &[Self::Aarch64, Self::X86_64, Self::X86_64V3];
 
     /// The most capable target that this machine runs.
     pub fn host() -> Self {
@@ -33,6 +36,7 @@ impl Target {
                 let v3 = v2 && has!("bmi1") && has!("bmi2") && has!("lzcnt");
                 (self == Self::X86_64 && v2) || (self == Self::X86_64V3 && v3)
             }
+            target_arch = "aarch64" => self == Self::Aarch64,
             _ => false,
         }
     }
@@ -40,6 +44,7 @@ impl Target {
     /// The target's name on the command line.
     pub fn name(self) -> &'static str {
         match self {
+            Self::Aarch64 => "aarch64",
             Self::X86_64 => "x86_64",
             Self::X86_64V3 => "x86_64_v3",
         }
@@ -57,6 +62,7 @@ impl Target {
 
     pub(crate) fn generator(self) -> Box<dyn Generator> {
         match self {
+            Self::Aarch64 => Box::new(Backend::new(A64)),
             Self::X86_64 => Box::new(Backend::new(X64(Level::V2))),
             Self::X86_64V3 => Box::new(Backend::new(X64(Level::V3))),
         }
@@ -64,6 +70,7 @@ impl Target {
 
     pub(crate) fn linkage(self) -> &'static dyn Linkage {
         match self {
+            Self::Aarch64 => &A64,
             Self::X86_64 | Self::X86_64V3 => &X64(Level::V2),
         }
     }

@@ -171,6 +171,29 @@ impl<'a> Selector<'a> {
         folded.unwrap_or((address, offset))
     }
 
+    /// The terms of `address`, if it is a sum that is worth folding into an access.
+    #[inline]
+    pub fn address_terms(&self, address: Node) -> Option<[Node; 2]> {
+        // Folding a shared sum keeps two values alive instead of one, unless one costs no register.
+        self.nodes.matches(address, Op::Add).filter(|terms| {
+            self.is_exclusive(address)
+                || terms.iter().any(|&term| self.nodes.ops[term] == Op::Pinned)
+        })
+    }
+
+    /// The operand of `value` if it is a `zext`, else `value`: in a register, they are the same.
+    #[inline]
+    pub fn unextended(&self, value: Node) -> Node {
+        self.nodes.matches(value, Op::Zext).map_or(value, |[narrow]| narrow)
+    }
+
+    /// The operand of `value`, if it is an exclusive complement.
+    #[inline]
+    pub fn inverted(&self, value: Node) -> Option<Node> {
+        let (operand, mask) = self.nodes.matches_constant(value, Op::Xor)?;
+        (mask == -1 && self.is_exclusive(value)).then_some(operand)
+    }
+
     /// Whether values of type `ty` are 64 bits wide.
     #[inline]
     pub fn is_wide(&self, ty: Type) -> bool {
