@@ -1,0 +1,112 @@
+//! Runs a module, in the interpreter or as machine code, on memory at one and the same address.
+
+#![allow(unsafe_code, reason = "this is where generated code is run")]
+
+use memmap2::MmapMut;
+use surmise::Compiler;
+use surmise::code::CompiledFunction;
+use surmise::ir::{Interpreter, Module, Outcome, RunError, Type};
+use surmise::jit::Abort;
+
+use super::accesses::MEMORY_SIZE;
+use super::choices::Choices;
+use super::host;
+use super::program::Program;
+
+/// A multiple of every page size.
+const PAGE: usize = 64 << 10;
+
+/// What a run starts with.
+pub(super) struct Input {
+    pinned: Vec<u64>,
+    args: Vec<u64>,
+    memory: Vec<u8>,
+}
+
+/// What a run ends with.
+pub(super) struct Output {
+    pub(super) outcome: Outcome,
+    pub(super) memory: Vec<u8>,
+}
+
+pub(super) struct Machine<'a> {
+    program: &'a Program<'a>,
+    /// A page that ends in the program's memory, and a guard page.
+    pages: MmapMut,
+}
+
+impl<'a> Machine<'a> {
+    pub(super) fn new(program: &'a Program<'a>) -> Self {
+        let mut pages = MmapMut::map_anon(2 * PAGE).unwrap();
+        let guard = pages[PAGE..].as_mut_ptr().cast();
+        // SAFETY: the page is ours, and Rust never reads it.
+        assert_eq!(unsafe { libc::mprotect(guard, PAGE, libc::PROT_NONE) }, 0);
+        Self { program, pages }
+    }
+
+    fn memory(&mut self) -> &mut [u8] {
+        &mut self.pages[PAGE - MEMORY_SIZE..PAGE]
+    }
+
+    fn base(&self) -> u64 {
+        (self.pages.as_ptr() as usize + PAGE - MEMORY_SIZE) as u64
+    }
+
+    pub(super) fn input(&self, choices: &mut Choices<'_>) -> Input {
+        let pinned =
+            (0..self.program.declarations.pinned()).map(|n| self.base() + 8 * u64::from(n));
+        let params = &self.program.signature(self.program.functions[0]).params;
+        let args = params.iter().map(|&ty| choices.bits(ty)).collect();
+        let types = [Type::I64, Type::F64, Type::I32, Type::F32].into_iter().cycle();
+        let words: Vec<_> = types.take(23).map(|ty| choices.bits(ty)).collect();
+        let bytes = [0].into_iter().chain(words.into_iter().cycle()).flat_map(u64::to_le_bytes);
+        Input { pinned: pinned.collect(), args, memory: bytes.take(MEMORY_SIZE).collect() }
+    }
+
+    pub(super) fn interpret(
+        &self,
+        module: &Module,
+        input: &Input,
+        fuel: u64,
+    ) -> Result<Output, RunError> {
+        let (mut memory, mut host) = (input.memory.clone(), host::interpret);
+        let outcome = Interpreter::new(module)?
+            .memory(self.base(), &mut memory)
+            .bind("memory", self.base())
+            .host(&mut host)
+            .pinned(&input.pinned)
+            .fuel(fuel)
+            .run("f0", &input.args)?;
+        Ok(Output { outcome, memory })
+    }
+
+    /// Runs `code` on inputs for which the interpreter has found the program to be well defined.
+    pub(super) fn execute(
+        &mut self,
+        compiler: &Compiler,
+        code: Vec<CompiledFunction>,
+        inputs: &[Input],
+    ) -> Vec<Output> {
+        let (declarations, main) = (&self.program.declarations, self.program.functions[0]);
+        let base = self.base() as usize;
+        let resolve = |symbol| host::address(declarations.symbol_name(symbol)).or(Some(base));
+        let image = compiler.link(declarations, code, resolve).unwrap();
+        let entry = compiler.entry(self.program.signature(main), declarations.pinned()).unwrap();
+        let run = |input: &Input| {
+            self.memory().copy_from_slice(&input.memory);
+            let values = [&input.pinned[..], &input.args].concat();
+            // SAFETY: the entry has the function's signature, and the program touches only its
+            // memory and the guard page.
+            let outcome = match unsafe { entry.call(image.address(main.symbol).unwrap(), &values) }
+            {
+                Ok(results) => Outcome::Returned(results),
+                Err(Abort::Trap(trap)) => Outcome::Trapped(trap.code),
+                Err(Abort::Exception(value)) => Outcome::Threw(value),
+                Err(Abort::Deoptimized(frames)) => Outcome::Deoptimized(frames),
+                Err(error) => panic!("{error}"),
+            };
+            Output { outcome, memory: self.memory().to_vec() }
+        };
+        inputs.iter().map(run).collect()
+    }
+}

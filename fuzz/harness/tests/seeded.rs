@@ -1,0 +1,29 @@
+//! The fuzz targets on seeded random bytes.
+//!
+//! `SURMISE_FUZZ_CASES` sets the number of cases, and `SURMISE_FUZZ_SEED` the first seed.
+
+use rand::rngs::SmallRng;
+use rand::{Rng, SeedableRng};
+use surmise_fuzz::Checked;
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |value| value.parse().expect("a number"))
+}
+
+fn run(check: fn(&[u8]) -> Checked, default_cases: u64, sizes: &[usize]) {
+    let first = setting("SURMISE_FUZZ_SEED", 0);
+    let cases = setting("SURMISE_FUZZ_CASES", default_cases);
+    let is_compared = |&seed: &u64| {
+        let mut bytes = vec![0; sizes[seed as usize % sizes.len()]];
+        SmallRng::seed_from_u64(seed).fill(&mut bytes[..]);
+        let checked = std::panic::catch_unwind(|| check(&bytes));
+        checked.unwrap_or_else(|_| panic!("seed {seed} fails")) == Checked::Compared
+    };
+    let compared = (first..first + cases).filter(is_compared).count() as u64;
+    assert!(compared >= cases / 2, "only {compared} of {cases} cases met their oracle");
+}
+
+#[test]
+fn ir() {
+    run(surmise_fuzz::check_ir, 200, &[100, 200, 400, 800, 1600, 3200]);
+}
