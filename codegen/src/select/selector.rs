@@ -218,7 +218,9 @@ impl<'a> Selector<'a> {
 
     #[inline]
     pub(super) fn want(&mut self, value: Node) {
-        self.selection.usage[value].is_wanted = true;
+        // This node may have reached `value` through a shared one, which must not absorb it now.
+        let usage = &mut self.selection.usage[value];
+        (usage.is_wanted, usage.users) = (true, u8::MAX);
     }
 
     #[inline]
