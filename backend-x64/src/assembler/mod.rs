@@ -2,6 +2,8 @@
 
 mod branches;
 mod instructions;
+#[cfg(test)]
+mod tests;
 
 use surmise_codegen::{CodeBuffer, Label, Linked, Reg, RelocationKind};
 use surmise_ir::{Type, Width};
