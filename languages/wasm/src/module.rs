@@ -1,0 +1,68 @@
+//! A program together with its own code, linked for this machine.
+
+use std::sync::Arc;
+
+use surmise::Compiler;
+use surmise::jit::Image;
+
+use crate::abi::Helper;
+use crate::runtime::helper_address;
+use crate::{Error, Import, Program};
+
+/// A module that is ready to be instantiated, in any store. Clones share its code.
+#[derive(Clone)]
+pub struct Module(Arc<Linked>);
+
+struct Linked {
+    program: Program,
+    image: Image,
+    code_bytes: usize,
+}
+
+impl Module {
+    /// Compiles and links `program`.
+    ///
+    /// # Errors
+    /// As [`Program::compile`], or if the compiler's code is not meant to run in this process.
+    pub fn new(program: Program, compiler: &Compiler) -> Result<Self, Error> {
+        if compiler.options().standalone {
+            return Err(Error::Misuse("standalone code cannot run in a store"));
+        }
+        let functions = program.compile(compiler)?;
+        let code_bytes = functions.iter().map(|function| function.code.len()).sum();
+        let image = compiler.link(program.declarations(), functions, |symbol| {
+            let index = program.helpers.iter().position(|helper| helper.symbol == symbol)?;
+            Some(helper_address(Helper::ALL[index]))
+        })?;
+        Ok(Self(Arc::new(Linked { program, image, code_bytes })))
+    }
+
+    /// What it needs from outside, in order.
+    pub fn imports(&self) -> &[Import] {
+        self.0.program.imports()
+    }
+
+    /// How many functions it defines.
+    pub fn functions_compiled(&self) -> usize {
+        self.0.program.symbols.len()
+    }
+
+    /// The size of their machine code.
+    pub fn code_bytes(&self) -> usize {
+        self.0.code_bytes
+    }
+
+    pub(crate) fn program(&self) -> &Program {
+        &self.0.program
+    }
+
+    /// The code of the body at `index`.
+    pub(crate) fn code(&self, index: usize) -> usize {
+        self.0.image.address(self.0.program.symbols[index]).expect("every body is linked")
+    }
+
+    /// The symbol of the function that holds `address`.
+    pub(crate) fn function_at(&self, address: usize) -> Option<&str> {
+        Some(self.0.program.declarations().symbol_name(self.0.image.symbol_at(address)?))
+    }
+}
