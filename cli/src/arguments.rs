@@ -1,0 +1,134 @@
+//! The command line.
+
+use std::convert::Infallible;
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use surmise::{Options, Target};
+
+/// Compiles and runs WebAssembly (.wasm, .wat) and Surmise's text IR (.sir).
+#[derive(Parser)]
+#[command(name = "surmise", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a WASI command, or the `main` function of text IR
+    Run(Run),
+    /// Write a program's machine code or optimized IR
+    Compile(Compile),
+    /// Run WebAssembly test scripts, and count their assertions
+    Wast(Wast),
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// How to execute the program
+    #[arg(long, value_enum, default_value_t = Tier::Auto)]
+    pub tier: Tier,
+    /// Let the program use a folder, optionally under another name
+    #[arg(long = "dir", value_name = "HOST[::GUEST]", value_parser = Mount::parse)]
+    pub mounts: Vec<Mount>,
+    #[command(flatten)]
+    pub compiling: Compiling,
+    /// The program, then its own arguments
+    #[arg(value_name = "FILE [ARG]", required = true, trailing_var_arg = true)]
+    pub command: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Tier {
+    /// As suits the language: WebAssembly and IR are compiled before they run
+    Auto,
+    /// Interpret only (text IR)
+    Interp,
+    /// Optimize as early as possible
+    Eager,
+}
+
+/// A folder that the program may use.
+#[derive(Clone)]
+pub struct Mount {
+    pub host: PathBuf,
+    pub guest: String,
+}
+
+impl Mount {
+    fn parse(text: &str) -> Result<Self, Infallible> {
+        let (host, guest) = text.split_once("::").unwrap_or((text, text));
+        Ok(Self { host: host.into(), guest: guest.into() })
+    }
+}
+
+#[derive(Args)]
+pub struct Compile {
+    /// The machine to compile for [default: this one]
+    #[arg(long, value_parser = target_parser())]
+    pub target: Option<Target>,
+    /// What to write
+    #[arg(long, value_enum, default_value_t = Emit::Obj)]
+    pub emit: Emit,
+    /// Where to write it, or - for standard output [default: NAME.o for obj, else -]
+    #[arg(short, long, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub compiling: Compiling,
+    /// The program
+    pub file: PathBuf,
+}
+
+fn target_parser() -> impl TypedValueParser<Value = Target> {
+    let named = |name: String| Target::ALL.iter().copied().find(|target| target.name() == name);
+    PossibleValuesParser::new(Target::ALL.iter().map(|target| target.name()))
+        .try_map(move |name| named(name).ok_or("no such target"))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Emit {
+    /// A relocatable ELF object
+    Obj,
+    /// An annotated disassembly
+    Asm,
+    /// The optimized IR, as text
+    Ir,
+}
+
+#[derive(Args)]
+pub struct Wast {
+    /// Check the IR after each pass, and the register allocation
+    #[arg(long)]
+    pub verify: bool,
+    /// The scripts
+    #[arg(value_name = "FILE", required = true)]
+    pub files: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Compiling {
+    /// The most threads to compile on [default: one for each core]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Keep nothing between runs
+    #[arg(long)]
+    no_cache: bool,
+    /// Check the IR after each pass, and the register allocation
+    #[arg(long)]
+    verify: bool,
+    /// End standard error with a line of JSON about the compilation
+    #[arg(long)]
+    pub stats: bool,
+}
+
+impl Compiling {
+    pub fn options(&self) -> Options {
+        let defaults = Options::default();
+        let jobs = self.jobs.unwrap_or(defaults.jobs);
+        Options { jobs, verify: self.verify, time_phases: self.stats, ..defaults }
+    }
+}

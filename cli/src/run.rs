@@ -1,0 +1,48 @@
+//! `surmise run`.
+
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use clap::CommandFactory;
+use clap::error::ErrorKind;
+use surmise::Compiler;
+use surmise_wasm::{Module, Program, Store, Wasi, run_wasi};
+
+use crate::arguments::{Arguments, Mount, Run, Tier};
+use crate::input::Input;
+use crate::run_ir;
+use crate::stats::Stats;
+
+pub fn run(arguments: &Run, stats: &mut Stats) -> Result<ExitCode> {
+    let file = Path::new(&arguments.command[0]);
+    let compiler = Compiler::new(arguments.compiling.options());
+    let status = Input::read(file, compiler.options().target).and_then(|input| match input {
+        Input::Wasm(program) => run_wasm(arguments, compiler, *program, stats),
+        Input::Ir(module) => run_ir::run(arguments, &compiler, &module, stats),
+    });
+    status.with_context(|| file.display().to_string())
+}
+
+fn run_wasm(
+    arguments: &Run,
+    compiler: Compiler,
+    program: Program,
+    stats: &mut Stats,
+) -> Result<ExitCode> {
+    if arguments.tier == Tier::Interp {
+        let message = "WebAssembly is always compiled: `--tier interp` is for text IR";
+        Arguments::command().error(ErrorKind::ArgumentConflict, message).exit();
+    }
+    let mut wasi = Wasi::new(arguments.command.clone());
+    for Mount { host, guest } in &arguments.mounts {
+        wasi.preopen(host, guest)
+            .with_context(|| format!("cannot open the folder {}", host.display()))?;
+    }
+    let module = Module::new(program, &compiler)?;
+    stats.record(&compiler, module.functions_compiled(), module.code_bytes());
+    let status = run_wasi(&mut Store::new(Arc::new(compiler)), &module, wasi)?;
+    // Cut to eight bits, a failure such as 256 would look like success.
+    Ok(u8::try_from(status).unwrap_or(u8::MAX).into())
+}
