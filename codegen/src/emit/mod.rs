@@ -195,7 +195,8 @@ impl<T: Target> Driver<'_, T> {
         let Emitter { nodes, allocation, frame, .. } = self.emitter;
         self.emitter.node = node;
         self.emitter.operands = &self.selection.operands[node];
-        self.emitter.code.origin = nodes.origin(node);
+        let faults_as = self.selection.shapes[node].faults_as.some();
+        self.emitter.code.origin = nodes.origin(faults_as.unwrap_or(node));
         self.copy_all(allocation.moves_before(node));
         match nodes.ops[node] {
             Op::Param | Op::Result => self.receive(node),
@@ -216,6 +217,7 @@ impl<T: Target> Driver<'_, T> {
             }
             Op::TrapIf => {
                 let jump = self.target.emit_condition(&mut self.emitter, self.forms[node]);
+                self.emitter.code.origin = nodes.origin(node);
                 self.emitter.code.trap_if(jump, nodes.immediate(node));
             }
             Op::Guard => self.guard(node),

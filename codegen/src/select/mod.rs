@@ -83,6 +83,8 @@ pub(crate) struct Shape {
     pub(crate) is_call: bool,
     /// For a parameter or result that arrives on the stack, where.
     pub(crate) arrives_in: Option<StackWord>,
+    /// The load whose trap it raises, or [`Node::NONE`].
+    pub(crate) faults_as: Node,
 }
 
 /// The columns that selection adds, beside the target's forms.

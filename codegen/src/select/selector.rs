@@ -126,7 +126,11 @@ impl<'a> Selector<'a> {
     /// Declares that this node does the foldable `load`, and raises its trap.
     #[inline]
     pub fn absorb(&mut self, load: Node) {
-        self.selection.usage[load].is_wanted = false;
+        let usage = &mut self.selection.usage[load];
+        usage.is_wanted = false;
+        if usage.must_run {
+            self.shape.faults_as = load;
+        }
     }
 
     /// What the `i32` operand `value` asks when it is used as a condition.
