@@ -4,7 +4,7 @@ use std::cell::{Cell, OnceCell};
 use std::ops::Range;
 use std::{io, ptr};
 
-use surmise_ir::{Frame, Origin, TrapCode};
+use surmise_ir::{Frame, Origin, Outcome, TrapCode};
 
 use crate::arch::{self, Context};
 use crate::stack::Stacks;
@@ -35,6 +35,21 @@ pub enum Abort {
     /// It could not start.
     #[error("cannot prepare the thread for compiled code: {0}")]
     Setup(#[from] io::Error),
+}
+
+impl Abort {
+    /// The same end of a run, as the interpreter reports it.
+    ///
+    /// # Errors
+    /// If the code could not start.
+    pub fn into_outcome(self) -> io::Result<Outcome> {
+        match self {
+            Self::Trap(trap) => Ok(Outcome::Trapped(trap.code)),
+            Self::Exception(value) => Ok(Outcome::Threw(value)),
+            Self::Deoptimized(frames) => Ok(Outcome::Deoptimized(frames)),
+            Self::Setup(error) => Err(error),
+        }
+    }
 }
 
 /// The record of one call of [`enter`].

@@ -17,6 +17,8 @@ mod entry;
 mod file;
 mod liveness;
 mod slots;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use allocation::Allocation;
 pub(crate) use checker::check;

@@ -6,7 +6,6 @@ use memmap2::MmapMut;
 use surmise::Compiler;
 use surmise::code::CompiledFunction;
 use surmise::ir::{Interpreter, Module, Outcome, RunError, Type};
-use surmise::jit::Abort;
 
 use super::accesses::MEMORY_SIZE;
 use super::choices::Choices;
@@ -97,14 +96,9 @@ impl<'a> Machine<'a> {
             let values = [&input.pinned[..], &input.args].concat();
             // SAFETY: the entry has the function's signature, and the program touches only its
             // memory and the guard page.
-            let outcome = match unsafe { entry.call(image.address(main.symbol).unwrap(), &values) }
-            {
-                Ok(results) => Outcome::Returned(results),
-                Err(Abort::Trap(trap)) => Outcome::Trapped(trap.code),
-                Err(Abort::Exception(value)) => Outcome::Threw(value),
-                Err(Abort::Deoptimized(frames)) => Outcome::Deoptimized(frames),
-                Err(error) => panic!("{error}"),
-            };
+            let result = unsafe { entry.call(image.address(main.symbol).unwrap(), &values) };
+            let outcome =
+                result.map_or_else(|abort| abort.into_outcome().unwrap(), Outcome::Returned);
             Output { outcome, memory: self.memory().to_vec() }
         };
         inputs.iter().map(run).collect()

@@ -1,0 +1,15 @@
+//! Tests of the whole compiler, in one binary so that they link once.
+
+#![allow(unsafe_code, reason = "these tests run generated code")]
+
+mod arithmetic;
+mod c_convention;
+mod determinism;
+mod emission;
+mod files;
+mod filetest;
+mod harness;
+mod linking;
+mod runtime;
+mod signals;
+mod tables;
