@@ -175,10 +175,12 @@ pub(crate) struct Heaps {
     /// `bytes` and `pages`.
     memory: Heap,
     pub(crate) bytes: Heap,
+    /// The sizes of the memory and of the data segments.
     pub(crate) pages: Heap,
     /// `elements` and `extents`.
     tables: Heap,
     pub(crate) elements: Heap,
+    /// The places and sizes of tables, and the sizes of element segments.
     pub(crate) extents: Heap,
     /// One heap for them all, because a global can be imported twice.
     pub(crate) imported_globals: Heap,

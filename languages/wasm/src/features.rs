@@ -7,11 +7,10 @@ pub(crate) const SUPPORTED: Features = Features::WASM2
     .union(Features::TAIL_CALL)
     .union(Features::EXCEPTIONS);
 
-pub(crate) const SIMD: &str = "SIMD";
 pub(crate) const COMPONENTS: &str = "components";
 
 const NAMES: &[(Features, &str)] = &[
-    (Features::SIMD.union(Features::RELAXED_SIMD), SIMD),
+    (Features::SIMD.union(Features::RELAXED_SIMD), "SIMD"),
     (Features::THREADS.union(Features::ACQUIRE_RELEASE_ATOMICS), "threads"),
     (Features::SHARED_EVERYTHING_THREADS, "shared-everything threads"),
     (Features::MEMORY64, "memory64"),
@@ -31,6 +30,11 @@ const NAMES: &[(Features, &str)] = &[
 
 /// The feature whose absence caused `error`, if that is its cause.
 pub(crate) fn missing(error: &wasmparser::Error) -> Option<&'static str> {
-    let missing = error.missing_wasm_feature()?;
+    // wasmparser tags its errors with the feature, but for these two.
+    let missing = match error.message() {
+        "multiple memories" => Features::MULTI_MEMORY,
+        message if message.starts_with("unexpected SIMD opcode") => Features::SIMD,
+        _ => error.missing_wasm_feature()?,
+    };
     NAMES.iter().find(|(features, _)| features.intersects(missing)).map(|&(_, name)| name)
 }

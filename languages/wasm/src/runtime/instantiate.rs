@@ -119,12 +119,11 @@ impl Runtime {
         };
         context.write(0, header);
         for ((declared, &global), index) in sections.globals.iter().zip(&members.globals).zip(0..) {
-            match declared.initial {
-                Some(constant) => context.write(layout.global(index), instance.evaluate(constant)),
-                None => context.write(layout.global(index), self.slot(global)?.as_ptr()),
-            }
-            if declared.initial.is_some() {
+            if let Some(constant) = declared.initial {
+                context.write(layout.global(index), instance.evaluate(constant));
                 self.exceptions.watch(global);
+            } else {
+                context.write(layout.global(index), self.slot(global)?.as_ptr());
             }
         }
         for index in 0..members.tables.len() as u32 {

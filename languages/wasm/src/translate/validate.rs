@@ -8,8 +8,6 @@ use wasmparser::{
 use super::{Loops, Scratch};
 use crate::{Error, Program, features};
 
-const SIMD_PREFIX: u8 = 0xfd;
-
 /// Validates the body at `index`, and gives the number of its locals and parameters.
 pub(super) fn validate(
     program: &Program,
@@ -32,23 +30,11 @@ pub(super) fn validate(
     let mut visitor = Visitor { validator, loops: &mut scratch.loops, offset: 0 };
     while !reader.eof() {
         visitor.offset = reader.original_position();
-        match reader.visit_operator(&mut visitor) {
-            Ok(validated) => validated?,
-            Err(error) => return Err(explain(program, visitor.offset, error)),
-        }
+        reader.visit_operator(&mut visitor)??;
     }
     reader.finish_expression(&visitor)?;
     scratch.validator = visitor.validator.into_allocations();
     Ok(locals)
-}
-
-/// Says why the operator at `offset` could not be decoded. The decoder knows no SIMD operator.
-#[cold]
-fn explain(program: &Program, offset: u64, error: wasmparser::Error) -> Error {
-    match program.bytes(offset as usize..offset as usize + 1) {
-        [SIMD_PREFIX] => Error::Unsupported { feature: features::SIMD, offset },
-        _ => error.into(),
-    }
 }
 
 struct Visitor<'v> {

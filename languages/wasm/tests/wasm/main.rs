@@ -1,0 +1,9 @@
+//! Tests of the engine, through its public API.
+
+mod exceptions;
+mod harness;
+mod host;
+mod memory;
+mod modules;
+mod scripts;
+mod wasi;
