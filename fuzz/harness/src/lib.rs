@@ -4,8 +4,10 @@
 //! printed before it runs, which shows one that kills the process.
 
 mod ir;
+mod wasm;
 
 pub use ir::check_ir;
+pub use wasm::check_wasm;
 
 use surmise::{Compiler, Options, Target};
 

@@ -27,3 +27,8 @@ fn run(check: fn(&[u8]) -> Checked, default_cases: u64, sizes: &[usize]) {
 fn ir() {
     run(surmise_fuzz::check_ir, 200, &[100, 200, 400, 800, 1600, 3200]);
 }
+
+#[test]
+fn wasm() {
+    run(surmise_fuzz::check_wasm, 200, &[500, 2000, 4000, 8000]);
+}

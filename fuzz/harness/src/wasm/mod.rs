@@ -1,0 +1,130 @@
+//! Modules from wasm-smith, with wasmi as their oracle.
+
+mod oracle;
+mod subject;
+
+use std::sync::Arc;
+
+use arbitrary::Unstructured;
+use surmise::Target;
+use surmise_wasm::{Module, Program};
+
+use crate::{Checked, Report, verifying_compiler};
+use oracle::Oracle;
+
+/// The calls and loop trips that an instance may make.
+const FUEL: u32 = 200;
+/// The most functions of a module that are called, each in an instance of its own.
+const CALL_LIMIT: usize = 6;
+
+/// A value in terms that both engines share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Bits {
+    I32(i32),
+    I64(i64),
+    F32(u32),
+    F64(u64),
+    FuncRef { is_null: bool },
+    ExternRef { is_null: bool },
+}
+
+/// One call of an export, and the exports to look at afterwards.
+#[derive(Debug)]
+struct Call {
+    function: String,
+    args: Vec<Bits>,
+    globals: Vec<String>,
+    memories: Vec<String>,
+}
+
+/// What can be seen after a call.
+struct Observed {
+    /// The results, or the message of a trap.
+    results: Result<Vec<Bits>, String>,
+    globals: Vec<Bits>,
+    memories: Vec<Vec<u8>>,
+}
+
+/// Generates a module, compiles it for every target with verification, and compares its runs with
+/// wasmi's. One with exceptions, which wasmi lacks, is only compiled.
+///
+/// # Panics
+/// If the module is refused, or a result, trap, global or memory differs.
+pub fn check_wasm(bytes: &[u8]) -> Checked {
+    let mut choices = Unstructured::new(bytes);
+    let Ok((seeds, has_exceptions, binary)) = generate(&mut choices) else {
+        return Checked::Compiled;
+    };
+    let _report = Report::new(|| wasmprinter::print_bytes(&binary).unwrap());
+    let mut runnable = Vec::new();
+    for &target in Target::ALL {
+        let compiler = Arc::new(verifying_compiler(target));
+        let program = Program::parse(binary.clone(), target).unwrap();
+        if target.runs_here() {
+            runnable.push((Module::new(program, &compiler).unwrap(), compiler));
+        } else {
+            program.compile(&compiler).unwrap();
+        }
+    }
+    if has_exceptions {
+        return Checked::Compiled;
+    }
+
+    let (oracle, mut checked) = (Oracle::new(&binary), Checked::Compiled);
+    for call in oracle.calls(&seeds).iter().take(CALL_LIMIT) {
+        let expected = oracle.observe(call);
+        for (module, compiler) in &runnable {
+            let context = || format!("{call:?} on {}", compiler.options().target);
+            let found = subject::observe(module, compiler, call);
+            assert_eq!(found.is_some(), expected.is_some(), "instantiating for {}", context());
+            let (Some(found), Some(expected)) = (found, &expected) else { continue };
+            assert_eq!(found.results, expected.results, "{}", context());
+            assert_eq!(found.globals, expected.globals, "{}", context());
+            assert!(found.memories == expected.memories, "memory differs after {}", context());
+            checked = Checked::Compared;
+        }
+    }
+    checked
+}
+
+/// Bits for arguments, whether exceptions are allowed, and a module.
+fn generate(choices: &mut Unstructured<'_>) -> arbitrary::Result<([u64; 4], bool, Vec<u8>)> {
+    let seeds = choices.arbitrary()?;
+    let exceptions_enabled = choices.ratio(1, 5)?;
+    let config = wasm_smith::Config {
+        exceptions_enabled,
+        // Otherwise most runs end at their first access.
+        disallow_traps: choices.ratio(2, 3)?,
+        canonicalize_nans: true,
+        export_everything: true,
+        allow_start_export: choices.ratio(1, 8)?,
+        max_imports: 0,
+        min_types: 1,
+        max_types: 8,
+        min_funcs: 1,
+        max_funcs: 8,
+        max_globals: 12,
+        max_tags: 4,
+        max_tables: 3,
+        max_data_segments: 4,
+        max_element_segments: 4,
+        max_instructions: 1000,
+        // Engines may differ on how far things grow, unless the module says.
+        max_memory32_bytes: 4 << 16,
+        memory_max_size_required: true,
+        max_table_elements: 100,
+        table_max_size_required: true,
+        compact_imports_enabled: false,
+        extended_const_enabled: false,
+        gc_enabled: false,
+        memory64_enabled: false,
+        relaxed_simd_enabled: false,
+        simd_enabled: false,
+        threads_enabled: false,
+        wide_arithmetic_enabled: false,
+        ..wasm_smith::Config::default()
+    };
+    let mut module = wasm_smith::Module::new(config, choices)?;
+    module.ensure_termination(FUEL).expect("every body is generated");
+    Ok((seeds, exceptions_enabled, module.to_bytes()))
+}
