@@ -244,8 +244,9 @@ macro_rules! helpers {
                 match self {$(
                     Self::$helper => {
                         let params = [Type::Ptr $(, Type::$param)*];
-                        let signature = Signature::new(Convention::C, &params, &[$(Type::$result)?]);
-                        (concat!("wasm_", $name), signature.with_effects(heaps.$reads, heaps.$writes))
+                        let signature = Signature::new(Convention::C, &params, &[$(Type::$result)?])
+                            .with_effects(heaps.$reads, heaps.$writes);
+                        (concat!("wasm_", $name), signature)
                     }
                 )+}
             }

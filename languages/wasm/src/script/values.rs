@@ -21,9 +21,9 @@ pub(super) fn argument(argument: &WastArg<'_>) -> Result<Val, Error> {
 }
 
 pub(super) fn all_match(values: &[Val], patterns: &[WastRet<'_>]) -> bool {
-    let pair_matches =
-        |(value, pattern)| matches!(pattern, &WastRet::Core(ref core) if matches(value, core));
-    values.len() == patterns.len() && values.iter().zip(patterns).all(pair_matches)
+    let mut pairs = values.iter().zip(patterns);
+    values.len() == patterns.len()
+        && pairs.all(|pair| matches!(pair, (value, WastRet::Core(core)) if matches(value, core)))
 }
 
 fn matches(value: &Val, pattern: &WastRetCore<'_>) -> bool {

@@ -239,7 +239,7 @@ fn refused() {
 }
 
 macro_rules! visit {
-    ($(@$proposal:ident $op:ident $({ $($arg:ident: $ty:ty),* })? => $visit:ident $arity:tt)*) => {$(
+    ($(@$proposal:ident $op:ident $({ $($arg:ident: $ty:ty),* })? => $visit:ident $_:tt)*) => {$(
         #[inline]
         fn $visit(&mut self $($(, $arg: $ty)*)?) {
             translate!(self $op $($($arg)*)?);

@@ -71,7 +71,7 @@ macro_rules! note {
 }
 
 macro_rules! visit {
-    ($(@$proposal:ident $op:ident $({ $($arg:ident: $ty:ty),* })? => $visit:ident $arity:tt)*) => {$(
+    ($(@$proposal:ident $op:ident $({ $($arg:ident: $ty:ty),* })? => $visit:ident $_:tt)*) => {$(
         #[inline]
         fn $visit(&mut self $($(, $arg: $ty)*)?) -> Self::Output {
             note!(self $op $($($arg)*)?);
