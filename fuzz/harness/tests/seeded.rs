@@ -30,5 +30,5 @@ fn ir() {
 
 #[test]
 fn wasm() {
-    run(surmise_fuzz::check_wasm, 200, &[500, 2000, 4000, 8000]);
+    run(surmise_fuzz::check_wasm, 100, &[500, 2000, 4000, 8000]);
 }

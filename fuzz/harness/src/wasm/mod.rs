@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use arbitrary::Unstructured;
 use surmise::Target;
-use surmise_wasm::{Module, Program};
+use surmise_wasm::{Module, Program, wat_to_binary};
 
 use crate::{Checked, Report, verifying_compiler};
 use oracle::Oracle;
@@ -52,10 +52,11 @@ struct Observed {
 /// If the module is refused, or a result, trap, global or memory differs.
 pub fn check_wasm(bytes: &[u8]) -> Checked {
     let mut choices = Unstructured::new(bytes);
-    let Ok((seeds, has_exceptions, binary)) = generate(&mut choices) else {
+    let Ok((seeds, has_exceptions, text)) = generate(&mut choices) else {
         return Checked::Compiled;
     };
-    let _report = Report::new(|| wasmprinter::print_bytes(&binary).unwrap());
+    let _report = Report::new(|| text.clone());
+    let binary = wat_to_binary(&text, None).unwrap();
     let mut runnable = Vec::new();
     for &target in Target::ALL {
         let compiler = Arc::new(verifying_compiler(target));
@@ -87,8 +88,8 @@ pub fn check_wasm(bytes: &[u8]) -> Checked {
     checked
 }
 
-/// Bits for arguments, whether exceptions are allowed, and a module.
-fn generate(choices: &mut Unstructured<'_>) -> arbitrary::Result<([u64; 4], bool, Vec<u8>)> {
+/// Bits for arguments, whether exceptions are allowed, and the text of a module.
+fn generate(choices: &mut Unstructured<'_>) -> arbitrary::Result<([u64; 4], bool, String)> {
     let seeds = choices.arbitrary()?;
     let exceptions_enabled = choices.ratio(1, 5)?;
     let config = wasm_smith::Config {
@@ -126,5 +127,21 @@ fn generate(choices: &mut Unstructured<'_>) -> arbitrary::Result<([u64; 4], bool
     };
     let mut module = wasm_smith::Module::new(config, choices)?;
     module.ensure_termination(FUEL).expect("every body is generated");
-    Ok((seeds, exceptions_enabled, module.to_bytes()))
+    let text = wasmprinter::print_bytes(module.to_bytes()).unwrap();
+    Ok((seeds, exceptions_enabled, canonicalize_conversions(&text)))
+}
+
+/// wasm-smith leaves open which NaN a conversion between float types gives.
+fn canonicalize_conversions(text: &str) -> String {
+    let fields = text.trim_end().strip_suffix(')').expect("a module is in parentheses");
+    let line = |line: &str| match line.trim() {
+        op @ ("f32.demote_f64" | "f64.promote_f32") => format!("{line} call ${}\n", &op[..3]),
+        _ => format!("{line}\n"),
+    };
+    let canonicalizer = |ty| {
+        let is_number = format!("({ty}.eq (local.get 0) (local.get 0))");
+        let body = format!("(select (local.get 0) ({ty}.const nan) {is_number})");
+        format!("(func ${ty} (param {ty}) (result {ty}) {body})\n")
+    };
+    fields.lines().map(line).chain(["f32", "f64"].map(canonicalizer)).collect::<String>() + ")"
 }
