@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use surmise::ir::{Kind, Op, Type, Value, evaluate};
+use surmise::ir::{Kind, Module, Op, Type, Value, evaluate};
 
 use super::body::Body;
 use super::choices::Choices;
@@ -16,15 +16,11 @@ static OPERATIONS: LazyLock<[Vec<(Op, Type)>; 7]> = LazyLock::new(|| {
     Type::VALUES.map(|to| all().filter(|&(op, from)| is_operation(op, from, to)).collect())
 });
 
+/// Whether `op` is arithmetic, and the verifier accepts it at these types.
 fn is_operation(op: Op, from: Type, to: Type) -> bool {
-    let is_fixed = |ty: Type| ty.fixed_bits().is_some();
-    let can_cast = from != to
-        && from.bits(64) == to.bits(64)
-        && (!(from.is_float() || to.is_float()) || (is_fixed(from) && is_fixed(to)));
-    evaluate(op, from, to, 1, 1).is_some()
-        && op.info().operands[0].admits(from, from)
-        && op.info().result.admits(to, from)
-        && (op != Op::Bitcast || can_cast)
+    let operands = vec!["x"; op.info().operands.len()].join(", ");
+    let text = format!("fn @f(x: {from}) {{\nr = {op}.{to} {operands}\nreturn\n}}");
+    evaluate(op, from, to, 1, 1).is_some() && Module::parse_verified(&text).is_ok()
 }
 
 /// Whether the bits of a NaN operand show in the result.
@@ -197,7 +193,7 @@ impl Body<'_, '_> {
     /// What holds of addresses in the frame and in code, wherever those are.
     fn frame_fact(&mut self) -> Value {
         let zero = match self.areas.last() {
-            Some(&area) => self.with_constant(Op::And, Type::Ptr, area, 15),
+            Some(&area) => self.with_constant(Op::And, Type::Ptr, area, 7),
             None => self.builder.return_address(),
         };
         self.with_constant(Op::Eq, Type::Ptr, zero, 0)
