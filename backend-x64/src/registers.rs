@@ -31,6 +31,8 @@ const PRESERVED: RegSet = RegSet::of(&[RBX, RBP, R12, R13, R14, R15]);
 
 pub(crate) static MACHINE: Machine = Machine {
     pointer_bits: 64,
+    stack_alignment: 16,
+    scratch: RegSet::EMPTY,
     allocatable: RegSet::span(RAX, RBX)
         .union(RegSet::span(RBP, R15))
         .union(RegSet::span(Reg::float(0), Reg::float(13))),
@@ -46,10 +48,12 @@ pub(crate) static MACHINE: Machine = Machine {
         arguments: [&[RDI, RSI, RDX, RCX, R8, R9, R10, RAX], &FLOAT_ARGUMENTS],
         results: [&[RAX, RDX, RCX, RSI, RDI, R8, R9, R10], &FLOAT_ARGUMENTS],
         preserved: PRESERVED,
+        packs_singles: false,
     },
     c: Abi {
         arguments: [&[RDI, RSI, RDX, RCX, R8, R9], &FLOAT_ARGUMENTS],
         results: [&[RAX], &[Reg::float(0)]],
         preserved: PRESERVED,
+        packs_singles: false,
     },
 };

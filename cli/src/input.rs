@@ -10,7 +10,7 @@ use surmise_wasm::{Program, wat_to_binary};
 
 pub enum Input {
     Wasm(Box<Program>),
-    Ir(ir::Module),
+    Ir(Box<ir::Module>),
 }
 
 impl Input {
@@ -19,7 +19,7 @@ impl Input {
         match path.extension().and_then(OsStr::to_str).map(str::to_ascii_lowercase).as_deref() {
             Some("wasm") => wasm(fs::read(path)?),
             Some("wat") => wasm(wat_to_binary(&read_text(path)?, None)?),
-            Some("sir") => Ok(Self::Ir(ir::Module::parse_verified(&read_text(path)?)?)),
+            Some("sir") => Ok(Self::Ir(ir::Module::parse_verified(&read_text(path)?)?.into())),
             _ => bail!("unknown kind of file: its name must end in .wasm, .wat or .sir"),
         }
     }

@@ -44,6 +44,8 @@ pub struct Input<'a> {
     pub flow: &'a ControlFlow,
     /// The layout of its blocks.
     pub layout: &'a Layout,
+    /// The upper half that goes with each `payload`, as [`Split`](surmise_passes::Split) found.
+    pub tags: &'a Column<Node, Node>,
     /// Whether a call of a C function first makes sure of
     /// [`HOST_STACK_RESERVE`](crate::HOST_STACK_RESERVE) bytes of stack.
     pub guards_host_stack: bool,

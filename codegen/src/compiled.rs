@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use surmise_ir::{Checkpoint, Declarations, Origin, Symbol, TrapCode, Type};
 
-use crate::{Reg, RegSet};
+use crate::{Class, Reg, RegSet};
 
 /// The machine code of one function. Offsets count from its first byte.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,7 +31,7 @@ impl CompiledFunction {
         let at_calls = calls.iter().flat_map(|call| &call.safepoint).flat_map(|at| &at.frames);
         let frames = at_calls.chain(exits.iter().flat_map(|exit| &exit.frames));
         let in_states = frames.flat_map(|frame| &frame.values).filter_map(|value| match value {
-            Some((_, ValueLocation::Symbol(symbol))) => Some(*symbol),
+            Some((_, ValueLocation::Whole(Part::Symbol(symbol)))) => Some(*symbol),
             _ => None,
         });
         let in_code = self.relocations.iter().filter_map(|relocation| match relocation.target {
@@ -85,8 +85,11 @@ pub struct FrameLayout {
     pub size: u32,
     /// The registers that the prologue saves, a link register included.
     pub saved: RegSet,
-    /// Where the first of them lies. The others follow in order, eight bytes each.
+    /// Where the first of them lies. The others follow in order: a word for an integer register,
+    /// and eight bytes for a float register.
     pub saves: u32,
+    /// The bytes of a word.
+    pub word: u32,
     /// Where the return address lies, if the function makes a call.
     pub return_address: u32,
 }
@@ -94,7 +97,16 @@ pub struct FrameLayout {
 impl FrameLayout {
     /// Each saved register, and where it lies.
     pub fn saved_registers(&self) -> impl Iterator<Item = (Reg, u32)> + use<> {
-        self.saved.into_iter().zip((self.saves..).step_by(8))
+        let (mut next, word) = (self.saves, self.word);
+        self.saved.into_iter().map(move |reg| {
+            let offset = next;
+            next += Self::save_bytes(reg, word);
+            (reg, offset)
+        })
+    }
+
+    pub(crate) fn save_bytes(reg: Reg, word: u32) -> u32 {
+        if reg.class() == Class::Int { word } else { 8 }
     }
 }
 
@@ -158,6 +170,15 @@ pub struct FrameState {
 /// Where a runtime finds a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ValueLocation {
+    /// In one place.
+    Whole(Part),
+    /// Its lower 32 bits are in the first place, and its upper 32 bits in the second.
+    Pair(Part, Part),
+}
+
+/// Where a runtime finds a value, or half of one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Part {
     /// In a register.
     Reg(Reg),
     /// This many bytes above the stack pointer.

@@ -11,7 +11,6 @@
 //! | arguments | This function's stack arguments, if it pops them |
 
 use crate::location::StackWord;
-use crate::machine::{STACK_ALIGNMENT, STACK_WORD};
 use crate::{Error, FrameLayout, Machine, RegSet};
 
 const SIZE_LIMIT: u32 = 1 << 28;
@@ -32,8 +31,8 @@ pub(crate) struct FrameNeeds {
 }
 
 impl FrameNeeds {
-    pub(crate) fn outgoing_bytes(&self) -> u32 {
-        self.outgoing_words as u32 * STACK_WORD
+    pub(crate) fn outgoing_bytes(&self, machine: &Machine) -> u32 {
+        self.outgoing_words as u32 * machine.word_bytes()
     }
 }
 
@@ -62,22 +61,23 @@ impl Frame {
         }
         let link = machine.link.filter(|_| needs.needs_link);
         saved |= RegSet::of(link.as_slice());
-        let pushed = if machine.link.is_none() { machine.pointer_bits / 8 } else { 0 };
-        let top =
-            (saved.len() as u32 * STACK_WORD).next_multiple_of(machine.save_alignment) + pushed;
+        let word = machine.word_bytes();
+        let pushed = if machine.link.is_none() { word } else { 0 };
+        let saves: u32 = saved.into_iter().map(|reg| FrameLayout::save_bytes(reg, word)).sum();
+        let top = saves.next_multiple_of(machine.save_alignment) + pushed;
 
-        let areas = slots_end.next_multiple_of(STACK_ALIGNMENT);
+        let areas = slots_end.next_multiple_of(machine.stack_alignment);
         let (locals, alignment) = match needs.area_bytes {
             0 if !needs.needs_link => (slots_end, machine.save_alignment),
-            0 => (slots_end, STACK_ALIGNMENT),
-            bytes => (areas + bytes, STACK_ALIGNMENT),
+            0 => (slots_end, machine.stack_alignment),
+            bytes => (areas + bytes, machine.stack_alignment),
         };
         let own = (locals + top).next_multiple_of(alignment);
-        let arguments = needs.popped_words as u32 * STACK_WORD;
-        let growth = (needs.tail_words as u32 * STACK_WORD).saturating_sub(arguments);
+        let arguments = needs.popped_words as u32 * word;
+        let growth = (needs.tail_words as u32 * word).saturating_sub(arguments);
         let size = own + growth + arguments;
         let mut layout =
-            FrameLayout { size, saved, saves: own - top, return_address: own - pushed };
+            FrameLayout { size, saved, word, saves: own - top, return_address: own - pushed };
         if let Some((_, offset)) = layout.saved_registers().find(|&(reg, _)| Some(reg) == link) {
             layout.return_address = offset;
         }
@@ -90,6 +90,6 @@ impl Frame {
             StackWord::Outgoing(words) => (0, words),
             StackWord::Incoming(words) => (self.layout.size, words),
         };
-        base.wrapping_add_signed(i32::from(words) * STACK_WORD as i32)
+        base.wrapping_add_signed(i32::from(words) * self.layout.word as i32)
     }
 }

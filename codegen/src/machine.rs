@@ -4,10 +4,8 @@ use surmise_ir::{Convention, Declarations, Signature, Type};
 
 use crate::{Class, Reg, RegSet};
 
-/// The bytes that each argument or result takes on the stack.
-pub(crate) const STACK_WORD: u32 = 8;
-/// The stack pointer is a multiple of this at every call.
-pub(crate) const STACK_ALIGNMENT: u32 = 16;
+/// Singles that fill gaps pass through this many words of the outgoing area.
+const STAGING_WORDS: i16 = 8;
 
 /// The registers of one calling convention. What does not fit goes on the stack, in order.
 #[derive(Clone, Copy, Debug)]
@@ -18,6 +16,10 @@ pub struct Abi {
     pub results: [&'static [Reg]; 2],
     /// What a call leaves as it was.
     pub preserved: RegSet,
+    /// Whether two `f32` arguments share one register, the second even after later arguments.
+    /// [`Target::copy`](crate::Target::copy) then reaches the upper half of float register `n`,
+    /// to or from the stack, as register `16 + n`.
+    pub packs_singles: bool,
 }
 
 /// What shared code needs to know about a target.
@@ -25,13 +27,17 @@ pub struct Abi {
 pub struct Machine {
     /// The width of an address.
     pub pointer_bits: u32,
+    /// The stack pointer is a multiple of this many bytes at every call.
+    pub stack_alignment: u32,
+    /// Registers that moves and nodes use without declaring them, if a convention preserves any.
+    pub scratch: RegSet,
     /// The registers that can hold values. Lower ones are used first.
     pub allocatable: RegSet,
     /// The registers that a VM gets if it pins any. Every convention preserves them.
     pub pinned: [Reg; Declarations::PINNED_LIMIT as usize],
     /// Holds the address of an indirect callee. It is no argument, and epilogues leave it alone.
     pub callee: Reg,
-    /// Holds the exception on entry to a handler.
+    /// Holds the exception on entry to a handler; the next register holds an upper half.
     pub exception: Reg,
     /// Breaks cycles of moves, by [`Class`]. It is not allocatable, and no move disturbs it.
     pub spare: [Reg; 2],
@@ -49,10 +55,14 @@ pub struct Machine {
     pub c: Abi,
 }
 
-/// How one argument or result travels.
+/// How one argument or result travels. The upper half of a wide value that is split follows the
+/// lower, in the next register or word.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Passed {
     Reg(Reg),
+    /// In the upper half of a float register, which the allocator does not know. It is brought
+    /// there, or from there, through a staging word.
+    Upper(Reg),
     /// In this word of the arguments' or results' part of the stack.
     Word(i16),
 }
@@ -64,6 +74,16 @@ pub(crate) struct StackUse {
     pub(crate) results: i16,
     /// The words that the callee pops.
     pub(crate) popped: i16,
+    /// The staging words, which lie above the results.
+    pub(crate) staging: i16,
+}
+
+impl StackUse {
+    /// The word that stands for the upper half of `reg`. On entry, where no call is under way,
+    /// that of the default use applies.
+    pub(crate) fn staging_word(self, reg: Reg) -> i16 {
+        self.arguments + self.results + i16::from(reg.number())
+    }
 }
 
 impl Machine {
@@ -84,35 +104,104 @@ impl Machine {
         self.allocatable - RegSet::of(self.pinned_by(declarations))
     }
 
+    /// The bytes of a register, and of the least that an argument takes on the stack.
     #[inline]
-    pub(crate) fn arguments(&self, signature: &Signature) -> impl Iterator<Item = Passed> {
-        pass(self.abi(signature.convention).arguments, &signature.params)
+    pub(crate) fn word_bytes(&self) -> u32 {
+        self.pointer_bits / 8
+    }
+
+    /// Whether values of type `ty` are split into halves.
+    #[inline]
+    pub(crate) fn splits(&self, ty: Type) -> bool {
+        self.pointer_bits == 32 && ty.is_wide()
     }
 
     #[inline]
-    pub(crate) fn results(&self, signature: &Signature) -> impl Iterator<Item = Passed> {
-        pass(self.abi(signature.convention).results, &signature.results)
+    pub(crate) fn arguments<'a>(&self, convention: Convention, types: &'a [Type]) -> Passing<'a> {
+        let abi = self.abi(convention);
+        Passing::new(self, abi.arguments, abi.packs_singles, types)
     }
 
-    pub(crate) fn stack_use(&self, signature: &Signature) -> StackUse {
-        fn words(passed: impl Iterator<Item = Passed>) -> i16 {
-            let count = passed.filter(|passed| matches!(passed, Passed::Word(_))).count();
-            count.next_multiple_of((STACK_ALIGNMENT / STACK_WORD) as usize) as i16
-        }
-        let arguments = words(self.arguments(signature));
-        let popped = if signature.convention == Convention::Fast { arguments } else { 0 };
-        StackUse { arguments, results: words(self.results(signature)), popped }
+    #[inline]
+    pub(crate) fn results<'a>(&self, convention: Convention, types: &'a [Type]) -> Passing<'a> {
+        Passing::new(self, self.abi(convention).results, false, types)
+    }
+
+    pub(crate) fn stack_use(
+        &self,
+        Signature { params, results, convention, .. }: &Signature,
+    ) -> StackUse {
+        let alignment = (self.stack_alignment / self.word_bytes()) as u16;
+        let words = |mut passing: Passing<'_>| {
+            let stages = passing
+                .by_ref()
+                .fold(false, |any, passed| any | matches!(passed, Passed::Upper(_)));
+            (passing.words.next_multiple_of(alignment) as i16, stages)
+        };
+        let (arguments, stages) = words(self.arguments(*convention, params));
+        let (results, _) = words(self.results(*convention, results));
+        let popped = if *convention == Convention::Fast { arguments } else { 0 };
+        StackUse { arguments, results, popped, staging: if stages { STAGING_WORDS } else { 0 } }
     }
 }
 
-#[inline]
-fn pass(registers: [&'static [Reg]; 2], types: &[Type]) -> impl Iterator<Item = Passed> {
-    let (mut registers, mut words) = (registers.map(<[Reg]>::iter), 0);
-    types.iter().map(move |&ty| match registers[Class::of(ty) as usize].next() {
-        Some(&reg) => Passed::Reg(reg),
-        None => {
-            words += 1;
-            Passed::Word(words - 1)
+/// Deals out registers, then words, by the rules that the AAPCS and the System V ABI share.
+pub(crate) struct Passing<'a> {
+    types: std::slice::Iter<'a, Type>,
+    registers: [&'static [Reg]; 2],
+    taken: [usize; 2],
+    words: u16,
+    pointer_bits: u32,
+    packs_singles: bool,
+    /// A register whose upper half is still free.
+    half_free: Option<Reg>,
+}
+
+impl<'a> Passing<'a> {
+    #[inline]
+    fn new(
+        machine: &Machine,
+        registers: [&'static [Reg]; 2],
+        packs_singles: bool,
+        types: &'a [Type],
+    ) -> Self {
+        let (types, pointer_bits) = (types.iter(), machine.pointer_bits);
+        Self {
+            types,
+            registers,
+            taken: [0; 2],
+            words: 0,
+            pointer_bits,
+            packs_singles,
+            half_free: None,
         }
-    })
+    }
+}
+
+impl Iterator for Passing<'_> {
+    type Item = Passed;
+
+    #[inline]
+    fn next(&mut self) -> Option<Passed> {
+        let ty = *self.types.next()?;
+        if let Some(reg) = self.half_free.take_if(|_| ty == Type::F32) {
+            return Some(Passed::Upper(reg));
+        }
+        // A value of two words starts at an even register or word.
+        let (class, words) =
+            (Class::of(ty), 1 + u16::from(ty.bits(self.pointer_bits) > self.pointer_bits));
+        let (taken, needed) =
+            (&mut self.taken[class as usize], if class == Class::Int { words.into() } else { 1 });
+        *taken = taken.next_multiple_of(needed) + needed;
+        if let Some(&[reg, ..]) = self.registers[class as usize].get(*taken - needed..*taken) {
+            if self.packs_singles && ty == Type::F32 {
+                self.half_free = Some(reg);
+            }
+            return Some(Passed::Reg(reg));
+        }
+        // Once a float is on the stack, no later one fills a gap.
+        self.half_free.take_if(|_| class == Class::Float);
+        self.words = self.words.next_multiple_of(words) + words;
+        Some(Passed::Word((self.words - words) as i16))
+    }
 }

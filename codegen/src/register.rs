@@ -60,6 +60,11 @@ impl Reg {
         registers
     }
 
+    /// The register with the next number.
+    pub const fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+
     /// Its number in instructions.
     #[inline]
     pub const fn number(self) -> u8 {

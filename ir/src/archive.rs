@@ -108,7 +108,7 @@ fn look_up<T>(names: &[String], number: u16, named: impl Fn(&str) -> Option<T>) 
 }
 
 fn load_types(names: &[String], numbers: &[u16]) -> Loaded<Vec<Type>> {
-    let all = || Type::VALUES.into_iter().chain([Type::Void, Type::State]);
+    let all = || Type::VALUES.into_iter().chain([Type::Void, Type::Payload, Type::State]);
     numbers.iter().map(|&n| look_up(names, n, |name| all().find(|ty| ty.name() == name))).collect()
 }
 

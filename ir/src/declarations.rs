@@ -101,7 +101,7 @@ impl Declarations {
         if params.len().max(results.len()) > Signature::LIMIT {
             return Err(Error::Limit { what: "parameters or results", limit: Signature::LIMIT });
         }
-        if !params.iter().chain(results).all(|ty| ty.is_value()) {
+        if !params.iter().chain(results).all(|ty| Type::VALUES.contains(ty)) {
             return Err(Error::Signature("parameters and results must be values"));
         }
         if signature.convention == Convention::C && results.len() > 1 {

@@ -95,6 +95,8 @@ const EXITS: u16 = 1 << 6;
 const ENDS: u16 = 1 << 7;
 /// Takes several cycles on every target.
 const SLOW: u16 = 1 << 8;
+/// Is made only by splitting wide values for a 32-bit target.
+const SPLIT: u16 = 1 << 9;
 
 macro_rules! opcodes {
     ($(
@@ -151,7 +153,7 @@ opcodes! {
     Result        "result" <Number> (Call) -> Any [ANCHORED];
     /// The thrown value. It opens the second successor of an `invoke`.
     Caught        "caught"          ()     -> Word [ANCHORED];
-    /// The address of this many bytes in the frame, aligned to 16 and not initialized.
+    /// The address of this many bytes in the frame, aligned to 8 and not initialized.
     StackArea     "stack_area" <Number> () -> Ptr [ANCHORED];
     /// The address that this function will return to.
     ReturnAddress "return_address"  ()     -> Ptr [ANCHORED];
@@ -276,6 +278,13 @@ opcodes! {
     /// Narrows a float, to nearest even.
     Demote       "demote"        (F64)   -> F32   [SLOW];
 
+    /// Joins the lower and the upper half of an `i64` or a `tagged` value.
+    Pair "pair" (Word, I32) -> Word [SPLIT];
+    /// The lower half of an `i64` or a `tagged` value.
+    Low  "low"  (Word)      -> Word [SPLIT];
+    /// The upper half of an `i64` or a `tagged` value.
+    High "high" (Word)      -> I32  [SPLIT];
+
     /// The second operand if the first holds, else the third.
     Select "select" (Bool, Any, Same) -> Same [];
 
@@ -362,6 +371,12 @@ impl Op {
     #[inline]
     pub fn is_slow(self) -> bool {
         self.has(SLOW)
+    }
+
+    /// Whether only the splitting of wide values makes this opcode, so that no VM may.
+    #[inline]
+    pub fn is_from_splitting(self) -> bool {
+        self.has(SPLIT)
     }
 
     #[inline]

@@ -22,12 +22,14 @@ pub enum Type {
     Ref,
     /// A value in the VM's own encoding, which may hold a reference.
     Tagged,
+    /// The lower half of a `tagged` value, on a target with 32-bit registers.
+    Payload,
     /// A frame state. It exists only at compile time.
     State,
 }
 
 impl Type {
-    /// The types that a value can have at run time.
+    /// The types that a value can have in a VM's IR.
     pub const VALUES: [Self; 7] =
         [Self::I32, Self::I64, Self::F32, Self::F64, Self::Ptr, Self::Ref, Self::Tagged];
 
@@ -42,6 +44,7 @@ impl Type {
             Self::Ptr => "ptr",
             Self::Ref => "ref",
             Self::Tagged => "tagged",
+            Self::Payload => "payload",
             Self::State => "state",
         }
     }
@@ -67,14 +70,20 @@ impl Type {
     /// Whether stack maps must list values of this type.
     #[inline]
     pub fn is_traced(self) -> bool {
-        matches!(self, Self::Ref | Self::Tagged)
+        matches!(self, Self::Ref | Self::Tagged | Self::Payload)
+    }
+
+    /// Whether values of this type need two registers where those have 32 bits.
+    #[inline]
+    pub fn is_wide(self) -> bool {
+        matches!(self, Self::I64 | Self::Tagged)
     }
 
     /// The width in bits, unless the target or the VM decides it.
     #[inline]
     pub fn fixed_bits(self) -> Option<u32> {
         match self {
-            Self::I32 | Self::F32 => Some(32),
+            Self::I32 | Self::F32 | Self::Payload => Some(32),
             Self::I64 | Self::F64 => Some(64),
             _ => None,
         }
@@ -85,7 +94,7 @@ impl Type {
     pub fn bits(self, pointer_bits: u32) -> u32 {
         match self {
             Self::Void | Self::State => 0,
-            Self::I32 | Self::F32 => 32,
+            Self::I32 | Self::F32 | Self::Payload => 32,
             Self::I64 | Self::F64 | Self::Tagged => 64,
             Self::Ptr | Self::Ref => pointer_bits,
         }

@@ -147,6 +147,19 @@ impl Checker<'_> {
             Op::Bitcast => {
                 require(can_bitcast(self.type_of(args[0]), ty), "cannot join these types")
             }
+            Op::Pair => require(
+                matches!(
+                    (self.type_of(args[0]), ty),
+                    (Type::I32, Type::I64) | (Type::Payload, Type::Tagged)
+                ),
+                "cannot join these types",
+            ),
+            Op::Low | Op::High => {
+                let whole = self.type_of(args[0]);
+                let is_half = ty == Type::I32
+                    || (whole == Type::Tagged && matches!(ty, Type::Payload | Type::Ref));
+                require(whole.is_wide() && is_half, "cannot part these types")
+            }
             Op::Load => self.access(ty),
             Op::Store => self.access(self.type_of(args[1])),
             Op::Switch => {
@@ -214,11 +227,12 @@ impl Checker<'_> {
 }
 
 fn can_bitcast(from: Type, to: Type) -> bool {
-    use Type::{F32, F64, I32, I64, Ptr, Ref, Tagged};
+    use Type::{F32, F64, I32, I64, Payload, Ptr, Ref, Tagged};
     from != to
         && matches!(
             (from, to),
             (I32 | F32, I32 | F32)
+                | (I32, Payload)
                 | (I64 | F64, I64 | F64)
                 | (I64 | Ptr | Ref | Tagged, I64 | Ptr | Ref | Tagged)
         )

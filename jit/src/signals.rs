@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
 use std::{io, mem, ptr};
 
-use surmise_codegen::{FrameState, ValueLocation};
+use surmise_codegen::{FrameState, Part, ValueLocation};
 use surmise_ir::{Frame, Origin, TrapCode, Type};
 
 use crate::activation::{Abort, Activation, Trap};
@@ -89,11 +89,11 @@ fn explain(context: &Context, overflowed: bool) -> Option<Abort> {
 }
 
 fn read_frame(image: &Loaded, context: &Context, frame: &FrameState) -> Frame {
-    let read = |(ty, location): (Type, ValueLocation)| match location {
-        ValueLocation::Reg(reg) => ty.wrap(context.registers[reg.index()]),
-        ValueLocation::Constant(bits) => bits,
-        ValueLocation::Symbol(symbol) => image.addresses[&symbol] as u64,
-        ValueLocation::Stack(offset) => {
+    let read_part = |ty: Type, part| match part {
+        Part::Reg(reg) => ty.wrap(context.registers[reg.index()]),
+        Part::Constant(bits) => bits,
+        Part::Symbol(symbol) => image.addresses[&symbol] as u64,
+        Part::Stack(offset) => {
             let slot = context.sp + offset as usize;
             // SAFETY: the compiler recorded a slot of this size in the interrupted frame.
             unsafe {
@@ -102,6 +102,12 @@ fn read_frame(image: &Loaded, context: &Context, frame: &FrameState) -> Frame {
                     _ => (slot as *const u64).read(),
                 }
             }
+        }
+    };
+    let read = |(ty, location)| match location {
+        ValueLocation::Whole(part) => read_part(ty, part),
+        ValueLocation::Pair(low, high) => {
+            read_part(Type::I32, high) << 32 | read_part(Type::I32, low)
         }
     };
     let values = frame.values.iter().map(|value| value.map(read)).collect();

@@ -16,6 +16,8 @@ mod loads;
 mod numbering;
 mod selects;
 mod simplify;
+mod split;
+mod wide;
 mod writes;
 
 pub use branches::Branches;
@@ -27,3 +29,4 @@ pub use layout::{Edge, Layout};
 pub use numbering::Reducer;
 pub use selects::form_selects;
 pub use simplify::Simplify;
+pub use split::Split;

@@ -27,6 +27,9 @@ pub enum Error {
         /// Its text afterwards.
         after: String,
     },
+    /// The function holds what only [`Pass::SPLIT`](crate::Pass::SPLIT) makes.
+    #[error("a function with `pair`, `low`, `high` or `payload` cannot be compiled")]
+    Split,
     /// Code could not be generated.
     #[error("in function `{function}`: {error}")]
     Generate {

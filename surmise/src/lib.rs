@@ -54,6 +54,6 @@ pub use timings::Timings;
 pub mod code {
     pub use surmise_codegen::{
         CallSite, Class, CompiledFunction, ExitSite, FrameLayout, FrameState, Linked, Metadata,
-        Reg, RegSet, Relocation, RelocationKind, Safepoint, TrapSite, ValueLocation,
+        Part, Reg, RegSet, Relocation, RelocationKind, Safepoint, TrapSite, ValueLocation,
     };
 }

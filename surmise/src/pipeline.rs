@@ -2,7 +2,8 @@
 
 use surmise_ir::{Declarations, Function};
 use surmise_passes::{
-    Branches, ControlFlow, DeadCode, Hoist, Layout, Simplify, form_selects, remove_dead_stores,
+    Branches, ControlFlow, DeadCode, Hoist, Layout, Simplify, Split, form_selects,
+    remove_dead_stores,
 };
 
 /// A function, its analyses, and the memory of each pass.
@@ -11,6 +12,7 @@ pub(crate) struct Workspace {
     pub(crate) function: Function,
     pub(crate) flow: ControlFlow,
     pub(crate) layout: Layout,
+    pub(crate) split: Split,
     branches: Branches,
     simplify: Simplify,
     hoist: Hoist,
@@ -86,6 +88,19 @@ impl Pass {
             },
         },
     ];
+
+    /// What [`Unit::compile`](crate::Unit::compile) runs first for a 32-bit target.
+    pub const SPLIT: Self = Self {
+        name: "split",
+        needs_flow: true,
+        run: |w, declarations| {
+            if w.split.run(&mut w.function, &w.flow) {
+                let Function { nodes, phis, order, .. } = &mut w.function;
+                w.dead_code.run(nodes, declarations, phis, order);
+            }
+            Edges::Kept
+        },
+    };
 
     /// What [`Unit::compile`](crate::Unit::compile) runs before it generates code.
     pub const LAYOUT: Self = Self {

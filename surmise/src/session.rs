@@ -4,7 +4,7 @@ use std::fmt;
 
 use surmise_codegen::{CompiledFunction, Generator, Input};
 use surmise_ir::{
-    Block, Builder, BuilderMemory, Declarations, Function, SignatureId, Symbol, verify,
+    Block, Builder, BuilderMemory, Declarations, Function, Nodes, SignatureId, Symbol, Type, verify,
 };
 use surmise_passes::Reducer;
 
@@ -147,18 +147,34 @@ impl Unit<'_, '_> {
     ///
     /// # Errors
     /// If the function is too large, or uses a value where it may not be defined.
-    pub fn compile(self) -> Result<CompiledFunction, Error> {
+    pub fn compile(mut self) -> Result<CompiledFunction, Error> {
+        let splits = self.session.compiler.options().target.pointer_bits() == 32;
+        let Nodes { ops, types, .. } = &self.function().nodes;
+        if ops.values().iter().any(|op| op.is_from_splitting())
+            || types.values().contains(&Type::Payload)
+        {
+            return Err(Error::Split);
+        }
+        if splits {
+            self = self.run(&Pass::SPLIT)?;
+        }
         let Self { session, declarations, .. } = self.run(&Pass::LAYOUT)?;
         let Session {
             compiler,
-            workspace: Workspace { function, flow, layout, .. },
+            workspace: Workspace { function, flow, layout, split, .. },
             generator,
             stopwatch,
             ..
         } = session;
         let options = compiler.options();
-        let input =
-            Input { function, declarations, flow, layout, guards_host_stack: !options.standalone };
+        let input = Input {
+            function,
+            declarations,
+            flow,
+            layout,
+            tags: &split.tags,
+            guards_host_stack: !options.standalone,
+        };
         let mut generate = || {
             generator.select(input);
             stopwatch.charge("select");

@@ -27,6 +27,8 @@ const PRESERVED: RegSet =
 
 pub(crate) static MACHINE: Machine = Machine {
     pointer_bits: 64,
+    stack_alignment: 16,
+    scratch: RegSet::EMPTY,
     allocatable: RegSet::span(Reg::int(0), CALLEE)
         .union(PRESERVED)
         .union(RegSet::span(Reg::float(0), Reg::float(29))),
@@ -42,10 +44,12 @@ pub(crate) static MACHINE: Machine = Machine {
         arguments: [&FAST_ARGUMENTS, &FLOAT_ARGUMENTS],
         results: [&FAST_ARGUMENTS, &FLOAT_ARGUMENTS],
         preserved: PRESERVED,
+        packs_singles: false,
     },
     c: Abi {
         arguments: [&C_ARGUMENTS, &FLOAT_ARGUMENTS],
         results: [&[Reg::int(0)], &[Reg::float(0)]],
         preserved: PRESERVED,
+        packs_singles: false,
     },
 };

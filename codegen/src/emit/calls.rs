@@ -3,10 +3,11 @@
 use surmise_ir::{CallInfo, Convention, Node, Op, Signature, Type};
 
 use super::Driver;
-use crate::machine::STACK_WORD;
-use crate::select::{Demand, direct_callee, frames};
+use crate::location::StackWord;
+use crate::machine::{Passed, StackUse};
+use crate::select::{Demand, direct_callee, frames, parts};
 use crate::{
-    CallSite, Callee, Exit, ExitSite, FrameState, HOST_STACK_RESERVE, Linked, Place, Reg,
+    CallSite, Callee, Exit, ExitSite, FrameState, HOST_STACK_RESERVE, Linked, Part, Place, Reg,
     Safepoint, Target, ValueLocation,
 };
 
@@ -22,13 +23,42 @@ impl<'a, T: Target> Driver<'a, T> {
             None => self.input.declarations.signature(self.input.function.signature),
         };
         // C leaves the upper half of the register unspecified.
-        if signature.convention == Convention::C && nodes.types[node] == Type::I32 {
+        let has_upper_half = self.target.machine().pointer_bits == 64;
+        if signature.convention == Convention::C && nodes.types[node] == Type::I32 && has_upper_half
+        {
             self.load_result(Place::Reg(self.emitter.result()));
         }
     }
 
+    /// Saves the parameters that arrive in the upper half of a register.
+    pub(super) fn stage_parameters(&mut self) {
+        let signature = self.input.declarations.signature(self.input.function.signature);
+        for (upper, staged) in self.staged(signature, |_| StackUse::default()) {
+            self.target.copy(&mut self.emitter, Type::F32, upper, staged);
+        }
+    }
+
+    /// Each argument that travels in the upper half of a register, with its staging word.
+    fn staged(
+        &self,
+        signature: &'a Signature,
+        stack: fn(StackUse) -> StackUse,
+    ) -> impl Iterator<Item = (Place, Place)> + use<'a, T> {
+        let (machine, frame) = (self.target.machine(), self.emitter.frame);
+        let params =
+            if machine.abi(signature.convention).packs_singles { &*signature.params } else { &[] };
+        machine.arguments(signature.convention, params).filter_map(move |passed| {
+            let Passed::Upper(reg) = passed else { return None };
+            let word = StackWord::Outgoing(stack(machine.stack_use(signature)).staging_word(reg));
+            Some((Place::Reg(Reg::float(16 + reg.number())), Place::Stack(frame.offset_of(word))))
+        })
+    }
+
     pub(super) fn call(&mut self, node: Node) {
         let (nodes, signature) = (self.emitter.nodes, self.signature(node));
+        for (upper, staged) in self.staged(signature, |stack| stack) {
+            self.target.copy(&mut self.emitter, Type::F32, staged, upper);
+        }
         self.transfer(self.callee(node), signature.convention);
         let returned = self.emitter.code.mark();
         let popped = self.popped_bytes(signature);
@@ -99,7 +129,8 @@ impl<'a, T: Target> Driver<'a, T> {
     }
 
     fn popped_bytes(&self, signature: &Signature) -> u32 {
-        self.target.machine().stack_use(signature).popped as u32 * STACK_WORD
+        self.target.machine().stack_use(signature).popped as u32
+            * self.target.machine().word_bytes()
     }
 
     /// The pinned registers that `call` changes and the prologue saves, with their places.
@@ -115,8 +146,13 @@ impl<'a, T: Target> Driver<'a, T> {
 
     fn safepoint(&self, call: Node) -> Option<Box<Safepoint>> {
         let nodes = self.emitter.nodes;
-        let roots = self.emitter.allocation.roots(nodes, call);
-        let roots: Vec<_> = roots.map(|(ty, place)| (ty, self.describe(place))).collect();
+        let describe = |(value, place, tag): (Node, Place, Option<Place>)| match tag {
+            Some(tag) => {
+                (Type::Tagged, ValueLocation::Pair(self.describe(place), self.describe(tag)))
+            }
+            None => (nodes.types[value], ValueLocation::Whole(self.describe(place))),
+        };
+        let roots: Vec<_> = self.emitter.allocation.roots(call).map(describe).collect();
         let frames = self.frame_states(call);
         let is_needed = !roots.is_empty() || !frames.is_empty();
         is_needed.then(|| Box::new(Safepoint { origin: nodes.origin(call), roots, frames }))
@@ -127,9 +163,15 @@ impl<'a, T: Target> Driver<'a, T> {
         let Some(state) = nodes.split_state(&nodes.args[node]).1 else { return Vec::new() };
         let mut operands =
             self.emitter.operands.iter().filter(|operand| operand.demand == Demand::State);
-        let mut describe = |&value: &Node| {
-            let operand = (nodes.ops[value] != Op::Dead).then(|| operands.next())??;
-            Some((nodes.types[value], self.describe(self.place(operand.location))))
+        let mut next_part =
+            || operands.next().map(|operand| self.describe(self.place(operand.location)));
+        let mut describe = |value: &Node| {
+            let location = match parts(nodes, value) {
+                _ if nodes.ops[*value] == Op::Dead => return None,
+                [_] => ValueLocation::Whole(next_part()?),
+                _ => ValueLocation::Pair(next_part()?, next_part()?),
+            };
+            Some((nodes.types[*value], location))
         };
         let frame = |(state, values): (Node, &[Node])| FrameState {
             checkpoint: nodes.immediate(state),
@@ -139,15 +181,14 @@ impl<'a, T: Target> Driver<'a, T> {
         frames(nodes, state).map(frame).collect()
     }
 
-    fn describe(&self, place: Place) -> ValueLocation {
+    fn describe(&self, place: Place) -> Part {
         let nodes = self.emitter.nodes;
         match place {
-            Place::Reg(reg) => ValueLocation::Reg(reg),
-            Place::Stack(offset) => ValueLocation::Stack(offset),
-            Place::Constant(node) => nodes.constant(node).map_or_else(
-                || ValueLocation::Symbol(nodes.immediate(node)),
-                ValueLocation::Constant,
-            ),
+            Place::Reg(reg) => Part::Reg(reg),
+            Place::Stack(offset) => Part::Stack(offset),
+            Place::Constant(node) => nodes
+                .constant(node)
+                .map_or_else(|| Part::Symbol(nodes.immediate(node)), Part::Constant),
         }
     }
 }

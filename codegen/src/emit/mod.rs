@@ -10,7 +10,7 @@ use crate::buffer::Mark;
 use crate::location::Location;
 use crate::moves::Move;
 use crate::regalloc::Allocation;
-use crate::select::{Operand, Selection};
+use crate::select::{Operand, Selection, Shape};
 use crate::{
     CallSite, CodeBuffer, CompiledFunction, Error, ExitSite, Frame, Input, Label, Metadata, Place,
     Reg, Target,
@@ -26,7 +26,10 @@ pub struct Emitter<'a> {
     pub frame: &'a Frame,
     /// The node.
     pub node: Node,
+    /// Whether C functions may be called only once there is known to be stack for them.
+    pub guards_host_stack: bool,
     operands: &'a [Operand],
+    shape: Shape,
     allocation: &'a Allocation,
 }
 
@@ -61,10 +64,21 @@ impl Emitter<'_> {
         self.operands[index].location.reg().expect("the operand was declared to need a register")
     }
 
-    /// The register of the result.
+    /// The register of the result, or of the lower half of a wide one.
     #[inline]
     pub fn result(&self) -> Reg {
-        match self.allocation.result(self.node) {
+        self.register_of(self.shape.result)
+    }
+
+    /// The register of the upper half of a wide result, if anything uses that.
+    #[inline]
+    pub fn high(&self) -> Option<Reg> {
+        self.shape.high.some().map(|high| self.register_of(high))
+    }
+
+    #[inline]
+    fn register_of(&self, value: Node) -> Reg {
+        match self.allocation.result(value) {
             Place::Reg(reg) => reg,
             _ => unreachable!("only a phi is defined outside the registers"),
         }
@@ -123,7 +137,9 @@ impl EmitterMemory {
             nodes: &function.nodes,
             frame,
             node: Node::NONE,
+            guards_host_stack: input.guards_host_stack,
             operands: &[],
+            shape: Shape::default(),
             allocation,
         };
         let (block, next) = (Block::NONE, Block::NONE);
@@ -153,6 +169,7 @@ impl<T: Target> Driver<'_, T> {
     fn function(&mut self) {
         self.place_blocks();
         self.target.prologue(&mut self.emitter);
+        self.stage_parameters();
         for index in 0..self.sites.placement.len() {
             self.block = self.sites.placement[index];
             self.next = self.sites.placement.get(index + 1).copied().unwrap_or(Block::NONE);
@@ -195,12 +212,13 @@ impl<T: Target> Driver<'_, T> {
         let Emitter { nodes, allocation, frame, .. } = self.emitter;
         self.emitter.node = node;
         self.emitter.operands = &self.selection.operands[node];
-        let faults_as = self.selection.shapes[node].faults_as.some();
+        self.emitter.shape = self.selection.shapes[node];
+        let faults_as = self.emitter.shape.faults_as.some();
         self.emitter.code.origin = nodes.origin(faults_as.unwrap_or(node));
         self.copy_all(allocation.moves_before(node));
         match nodes.ops[node] {
             Op::Param | Op::Result => self.receive(node),
-            Op::Caught => {}
+            Op::Caught | Op::Low => {}
             Op::StackArea => {
                 let (offset, to) =
                     (frame.areas + self.selection.areas[&node], self.emitter.result());
@@ -226,12 +244,18 @@ impl<T: Target> Driver<'_, T> {
             Op::Switch => self.switch(node),
             _ => self.target.emit(&mut self.emitter, self.forms[node]),
         }
-        self.copy_all(allocation.store_after(nodes, node));
+        self.copy_all(
+            self.emitter.shape.results().filter_map(|value| allocation.store_after(nodes, value)),
+        );
     }
 
     fn load_result(&mut self, from: Place) {
         let (ty, to) = (self.emitter.ty(), Place::Reg(self.emitter.result()));
+        let ty = if self.target.machine().splits(ty) { Type::I32 } else { ty };
         self.target.copy(&mut self.emitter, ty, from, to);
+        if let (Some(high), Place::Stack(offset)) = (self.emitter.high(), from) {
+            self.target.copy(&mut self.emitter, ty, Place::Stack(offset + 4), Place::Reg(high));
+        }
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! What the allocator decided, as the emitter and the checker read it.
 
-use surmise_ir::{Block, Column, Entity, Function, Lists, Node, Nodes, Type};
+use surmise_ir::{Block, Column, Entity, Function, Lists, Node, Nodes};
 use surmise_passes::Edge;
 
 use crate::location::Location;
@@ -30,6 +30,8 @@ pub(super) struct Root {
     pub(super) reg: Option<Reg>,
     /// Its slot holds it too, even if it is not stored at its definition.
     pub(super) is_stored: bool,
+    /// For a `payload`, where its upper half is.
+    pub(super) tag: Location,
 }
 
 /// The columns that allocation adds, beside the operands' locations.
@@ -113,14 +115,14 @@ impl Allocation {
     }
 
     /// Every copy of a traced value that may be read after `call`. A moving collector has to
-    /// update them all.
-    pub(crate) fn roots(&self, nodes: &Nodes, call: Node) -> impl Iterator<Item = (Type, Place)> {
+    /// update them all. Each comes with the place of its upper half, if it has one.
+    pub(crate) fn roots(&self, call: Node) -> impl Iterator<Item = (Node, Place, Option<Place>)> {
         let roots = if self.roots.is_empty() { &[] } else { &self.roots[call] };
-        roots.iter().flat_map(|&Root { value, reg, is_stored }| {
+        roots.iter().flat_map(|&Root { value, reg, is_stored, tag }| {
             let spill = self.spills[value];
             let slot = (is_stored || spill.at_definition).then_some(Place::Stack(spill.offset));
-            let ty = nodes.types[value];
-            reg.map(Place::Reg).into_iter().chain(slot).map(move |place| (ty, place))
+            let tag = (tag != Location::Nowhere).then(|| self.place(tag));
+            reg.map(Place::Reg).into_iter().chain(slot).map(move |place| (value, place, tag))
         })
     }
 }

@@ -1,7 +1,7 @@
 //! The forward walk: gives each operand, temporary and result of each node a location.
 
 use smallvec::SmallVec;
-use surmise_ir::{Block, Column, Lists, Node, Nodes, Op};
+use surmise_ir::{Block, Column, Lists, Node, Nodes, Op, Type};
 use surmise_passes::LoopId;
 
 use super::entry::Candidate;
@@ -129,17 +129,17 @@ impl Assigner<'_> {
                 }
             }
         }
-        let next = self.liveness.definitions[node];
+        let next = self.liveness.definitions[shape.result];
         let result = match shape.output {
             Output::None => None,
             Output::Fixed(reg) => Some(reg),
             Output::Tied | Output::TiedToEither => {
-                Some(self.tie(&mut operands[0], ending - late, all))
+                Some(self.tie(shape.result, &mut operands[0], ending - late, all))
             }
             Output::Reg => {
                 self.memory.file.release(ending - late);
                 let first = operands.first().and_then(|operand| operand.location.reg());
-                Some(self.take(node, next, late | shape.clobbers, first))
+                Some(self.take(shape.result, next, late | shape.clobbers, first))
             }
         };
         for operand in operands.iter_mut().filter(|operand| operand.demand == Demand::State) {
@@ -152,8 +152,20 @@ impl Assigner<'_> {
         self.now += 1.0;
         self.memory.file.release(ending);
         if let Some(reg) = result {
-            self.define(node, reg, next);
+            self.define(shape.result, reg, next);
+            if let Some(high) = shape.high.some() {
+                self.define_high(high, reg, shape);
+            }
         }
+    }
+
+    fn define_high(&mut self, high: Node, low: Reg, shape: &Shape) {
+        let next = self.liveness.definitions[high];
+        let reg = match shape.output {
+            Output::Fixed(_) => low.next(),
+            _ => self.take(high, next, shape.clobbers | low, None),
+        };
+        self.define(high, reg, next);
     }
 
     /// Gives `value` its first register.
@@ -307,12 +319,12 @@ impl Assigner<'_> {
 
     /// Finds the register that is both `operand` and the result.
     #[inline]
-    fn tie(&mut self, operand: &mut Operand, ending: RegSet, locked: RegSet) -> Reg {
+    fn tie(&mut self, result: Node, operand: &mut Operand, ending: RegSet, locked: RegSet) -> Reg {
         let from = self.locate(operand.value);
-        let next = self.liveness.definitions[self.node];
+        let next = self.liveness.definitions[result];
         let reg = match from.reg().filter(|&reg| ending.contains(reg)) {
             Some(reg) => reg,
-            None => self.take(self.node, next, locked, None),
+            None => self.take(result, next, locked, None),
         };
         if from != Location::Reg(reg) {
             self.edit(operand.value, from, Location::Reg(reg));
@@ -326,6 +338,9 @@ impl Assigner<'_> {
             let file = &self.memory.file;
             for root in &mut self.allocation.roots[self.node] {
                 root.reg = file.find(root.value);
+                if self.nodes.types[root.value] == Type::Payload {
+                    root.tag = file.locate(self.machine, self.nodes, self.input.tags[root.value]);
+                }
                 root.is_stored = root.reg.is_none_or(|reg| !file.dirty.contains(reg));
             }
         }

@@ -71,7 +71,8 @@ pub(crate) fn check(
         pinned.0.entry(Place::Reg(reg)).or_default().push(node);
     }
     let preserved = machine.abi(declarations.signature(function.signature).convention).preserved;
-    let writable = machine.available(declarations) - (preserved - allocation.frame.layout.saved);
+    let unsaved = (preserved | RegSet::of(machine.link.as_slice())) - allocation.frame.layout.saved;
+    let writable = machine.available(declarations) - unsaved;
     let checker = Checker { machine, input, nodes, selection, allocation, pinned, writable };
 
     // Knowledge only shrinks, so an operand that fails on the way would also fail at the end.
@@ -110,9 +111,9 @@ impl Checker<'_> {
             self.allocation.moves_before(node).for_each(|step| self.copy(&mut contents, step));
             self.node(node, &mut contents)
                 .map_err(|problem| Error::Allocation { node, problem })?;
-            self.allocation
-                .store_after(self.nodes, node)
-                .into_iter()
+            let results = self.selection.shapes[node].results();
+            results
+                .filter_map(|v| self.allocation.store_after(self.nodes, v))
                 .for_each(|s| self.copy(&mut contents, s));
         }
         Ok(contents)
@@ -158,7 +159,7 @@ impl Checker<'_> {
 
     fn node(&self, node: Node, contents: &mut Contents) -> Result<(), String> {
         let (shape, operands) = (self.selection.shapes[node], &self.selection.operands[node]);
-        let result = (shape.output != Output::None).then(|| self.allocation.result(node));
+        let result = (shape.output != Output::None).then(|| self.allocation.result(shape.result));
         let place = |operand: &Operand| self.allocation.place(operand.location);
         let holds = |contents: &Contents, operand: &Operand| {
             let Operand { value, .. } = operand;
@@ -194,12 +195,23 @@ impl Checker<'_> {
             Output::Tied | Output::TiedToEither => result == place(&operands[0]),
             _ => true,
         };
-        let class = Class::of(self.nodes.types[node]).registers();
+        let class = Class::of(self.nodes.types[shape.result]).registers();
         let is_arrival = matches!(shape.output, Output::Fixed(_));
         if !is_right || !(is_arrival || is_in(result, self.writable & class)) {
             return Err(format!("the result in {result:?} does not meet {:?}", shape.output));
         }
-        contents.0.insert(result, smallvec![node]);
+        contents.0.insert(result, smallvec![shape.result]);
+        if let Some(high) = shape.high.some() {
+            let place = self.allocation.result(high);
+            let allowed = match shape.output {
+                Output::Fixed(low) => low.next().into(),
+                _ => self.writable & class,
+            };
+            if place == result || !is_in(place, allowed) {
+                return Err(format!("the upper half may not be in {place:?}"));
+            }
+            contents.0.insert(place, smallvec![high]);
+        }
         Ok(())
     }
 
@@ -230,15 +242,19 @@ impl Checker<'_> {
 
     /// Acts as a callee that overwrites its arguments and moves every object.
     fn collect_garbage(&self, call: Node, contents: &mut Contents) -> Result<(), String> {
-        let roots: BTreeSet<_> =
-            self.allocation.roots(self.nodes, call).map(|(_, place)| place).collect();
+        let roots: BTreeSet<_> = self.allocation.roots(call).map(|(_, place, _)| place).collect();
+        for (value, _, tag) in self.allocation.roots(call) {
+            if tag.is_some_and(|tag| !contents.holds(tag, self.input.tags[value])) {
+                return Err(format!("the stack map loses the upper half of {value}"));
+            }
+        }
         let is_traced = |value: Node| self.nodes.types[value].is_traced();
         let holds_traced =
             |place| contents.0.get(place).is_some_and(|names| names.iter().any(|&v| is_traced(v)));
         if let Some(place) = roots.iter().find(|place| !holds_traced(place)) {
             return Err(format!("the stack map lists {place:?}, which holds no reference"));
         }
-        let outgoing = self.selection.frame.outgoing_bytes();
+        let outgoing = self.selection.frame.outgoing_bytes(self.machine);
         if outgoing > 0 || self.selection.has_traced_values {
             contents.retain(|place, value| {
                 let is_stale =

@@ -13,6 +13,7 @@ use surmise_ir::{Block, Column, Function, Lists, Node, Op, Set};
 use surmise_passes::LoopId;
 
 use super::allocation::Root;
+use crate::location::Location;
 use crate::select::{Constraint, Demand, Output, Selection};
 use crate::{Class, Error, Input, Reg};
 
@@ -264,9 +265,7 @@ impl Liveness {
         let (mut now, mut pressure) = (0.0, self.live.counts);
         for &node in selection.order[block].iter().rev() {
             let shape = &selection.shapes[node];
-            if shape.output != Output::None {
-                self.definitions[node] = self.live.remove(node);
-            }
+            shape.results().for_each(|value| self.definitions[value] = self.live.remove(value));
             let operands = &mut selection.operands[node];
             let is_tracked = |value: Node| value != Node::NONE && nodes.ops[value] != Op::Pinned;
             for operand in operands.iter_mut().filter(|operand| is_tracked(operand.value)) {
@@ -276,7 +275,7 @@ impl Liveness {
             if let (Output::Tied | Output::TiedToEither, [first, ..]) = (shape.output, &*operands)
                 && first.next.is_dead()
             {
-                self.hints[first.value].follower = node;
+                self.hints[first.value].follower = shape.result;
             }
             let used = || operands.iter().filter(|operand| is_tracked(operand.value));
             let unneeded = NextUse { at: FAR, crossing: 0.0 };
@@ -291,7 +290,15 @@ impl Liveness {
                     let live = self.live.members.iter().map(|live| live.value);
                     let traced =
                         live.filter(|&v| nodes.types[v].is_traced() && !nodes.ops[v].floats());
-                    roots.set(node, traced.map(|value| Root { value, reg: None, is_stored: true }));
+                    roots.set(
+                        node,
+                        traced.map(|value| Root {
+                            value,
+                            reg: None,
+                            is_stored: true,
+                            tag: Location::Nowhere,
+                        }),
+                    );
                 }
             }
             for operand in used().filter(|operand| operand.demand != Demand::State) {

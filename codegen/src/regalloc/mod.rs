@@ -25,7 +25,7 @@ pub(crate) use checker::check;
 pub(crate) use liveness::NextUse;
 
 use crate::select::Selection;
-use crate::{Error, Frame, Input, Machine};
+use crate::{Error, Frame, Input, Machine, RegSet};
 
 /// The allocator, with the memory that it keeps between functions.
 #[derive(Debug, Default)]
@@ -52,7 +52,8 @@ impl Allocator {
         let slots_end = slots.run(machine, input, liveness, selection, allocation);
 
         let convention = input.declarations.signature(input.function.signature).convention;
-        let saved = (used | selection.frame.changed) & machine.abi(convention).preserved;
+        let link = RegSet::of(machine.link.as_slice());
+        let saved = (used | selection.frame.changed) & (machine.abi(convention).preserved | link);
         allocation.frame = Frame::new(machine, &selection.frame, slots_end, saved)?;
         edges.resolve(machine, &input.function.nodes, allocation);
         Ok(())

@@ -11,7 +11,7 @@ use surmise_ir::{Column, Entity, Lists, Node, Op};
 
 use super::Allocation;
 use super::liveness::Liveness;
-use crate::select::{Output, Selection};
+use crate::select::Selection;
 use crate::{Input, Machine};
 
 surmise_ir::entity! {
@@ -56,7 +56,7 @@ impl SlotAllocator {
         allocation: &mut Allocation,
     ) -> u32 {
         let nodes = &input.function.nodes;
-        let start = selection.frame.outgoing_bytes();
+        let start = selection.frame.outgoing_bytes(machine);
         if allocation.spilled.is_empty() {
             return start;
         }
@@ -125,9 +125,7 @@ impl SlotAllocator {
                         last.end = position;
                     }
                 }
-                if selection.shapes[node].output != Output::None {
-                    open(stretches, node, position);
-                }
+                selection.shapes[node].results().for_each(|value| open(stretches, value, position));
             }
             start = end;
         }

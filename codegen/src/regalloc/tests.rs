@@ -15,6 +15,7 @@ const ABI: Abi = Abi {
     arguments: [&ARGUMENTS, &[]],
     results: [&ARGUMENTS, &[]],
     preserved: RegSet::of(&[Reg::int(4)]),
+    packs_singles: false,
 };
 
 /// Five registers, of which calls preserve one. It selects, and writes no code.
@@ -29,6 +30,8 @@ impl Target for Tiny {
         const {
             &Machine {
                 pointer_bits: 64,
+                stack_alignment: 16,
+                scratch: RegSet::EMPTY,
                 allocatable: RegSet::span(Reg::int(0), Reg::int(4)),
                 pinned: Reg::int(5).and_following(),
                 callee: Reg::int(7),
@@ -107,7 +110,14 @@ fn check_after(damage: impl FnOnce(&mut Allocation, &dyn Fn(Op) -> Node)) -> Res
     flow.compute(&function.graph);
     layout.run(function, &flow);
     let (declarations, flow, layout) = (&declarations, &flow, &layout);
-    let input = Input { function, declarations, flow, layout, guards_host_stack: false };
+    let input = Input {
+        function,
+        declarations,
+        flow,
+        layout,
+        tags: &Column::default(),
+        guards_host_stack: false,
+    };
     let (mut selection, mut allocator) = (Selection::default(), Allocator::default());
     selection.run(&Tiny, input, &mut Column::default());
     allocator.run(Tiny.machine(), input, &mut selection).unwrap();

@@ -1,11 +1,12 @@
 //! The constraints that calling conventions put on parameters, calls and returns.
 
-use surmise_ir::{CallInfo, Convention, Node, Nodes, Op, Signature, Symbol};
+use smallvec::SmallVec;
+use surmise_ir::{Block, CallInfo, Convention, Node, Nodes, Op, Signature, Symbol, Type};
 
-use super::{Constraint, Demand, Output, Selector};
+use super::{Constraint, Demand, Output, Selection, Selector, parts};
+use crate::RegSet;
 use crate::location::StackWord;
-use crate::machine::Passed;
-use crate::{Class, RegSet};
+use crate::machine::{Passed, StackUse};
 
 /// The symbol that a call goes to, unless it is indirect.
 #[inline]
@@ -16,19 +17,42 @@ pub(crate) fn direct_callee(nodes: &Nodes, call: Node) -> Option<Symbol> {
 
 impl<'a> Selector<'a> {
     pub(super) fn param(&mut self) {
+        let Signature { params, convention, .. } = self.own_signature();
+        let passed = self.machine.arguments(*convention, params).nth(self.number());
         let popped = self.selection.frame.popped_words;
-        let passed = self.machine.arguments(self.own_signature()).nth(self.number());
         self.arrive(passed, |word| StackWord::Incoming(word - popped));
+    }
+
+    /// Loading a parameter takes a register, which must not be one that another still arrives in.
+    pub(super) fn load_stack_parameters_last(&mut self) {
+        let Selection { order, shapes, .. } = self.selection;
+        let entry = &mut order[Block::ENTRY];
+        let count = entry.partition_point(|&node| self.nodes.ops[node] == Op::Param);
+        entry[..count].sort_by_key(|&param| shapes[param].arrives_in.is_some());
     }
 
     pub(super) fn result(&mut self) {
         let call = self.nodes.args[self.node][0];
         self.want(call);
         let (machine, signature) = (self.machine, self.callee_signature(call));
-        let passed = machine.results(signature).nth(self.number());
+        let passed = machine.results(signature.convention, &signature.results).nth(self.number());
         self.arrive(passed, |word| {
             StackWord::Outgoing(machine.stack_use(signature).arguments + word)
         });
+    }
+
+    /// Declares that the node is a call of a C function that takes its operands and gives its
+    /// result, all in registers.
+    pub fn call_routine(&mut self) {
+        let Self { nodes, machine, node, .. } = *self;
+        let types: SmallVec<[Type; 2]> =
+            nodes.args[node].iter().map(|&arg| nodes.types[arg]).collect();
+        self.pass(&nodes.args[node], machine.arguments(Convention::C, &types), StackWord::Outgoing);
+        self.arrive(
+            machine.results(Convention::C, &[nodes.types[node]]).next(),
+            StackWord::Outgoing,
+        );
+        self.come_back_from(Convention::C);
     }
 
     pub(super) fn call(&mut self) {
@@ -52,28 +76,36 @@ impl<'a> Selector<'a> {
 
         let stack = machine.stack_use(signature);
         let frame = &mut self.selection.frame;
+        let passing = machine.arguments(signature.convention, &signature.params);
         if is_tail {
             // This function's own stack arguments were all loaded on entry.
             frame.tail_words = frame.tail_words.max(stack.arguments);
-            self.pass(args, machine.arguments(signature), |word| {
-                StackWord::Incoming(word - stack.popped)
-            });
+            self.pass(args, passing, |word| StackWord::Incoming(word - stack.popped));
         } else {
-            frame.outgoing_words = frame.outgoing_words.max(stack.arguments + stack.results);
-            self.pass(args, machine.arguments(signature), StackWord::Outgoing);
+            frame.outgoing_words =
+                frame.outgoing_words.max(stack.arguments + stack.results + stack.staging);
+            let staged = |passed| match passed {
+                Passed::Upper(reg) => Passed::Word(stack.staging_word(reg)),
+                _ => passed,
+            };
+            self.pass(args, passing.map(staged), StackWord::Outgoing);
             self.come_back_from(signature.convention);
         }
         state.into_iter().for_each(|state| self.state(state));
     }
 
     pub(super) fn return_(&mut self) {
-        let results = self.machine.results(self.own_signature());
-        self.pass(&self.nodes.args[self.node], results, StackWord::Incoming);
+        let Signature { results, convention, .. } = self.own_signature();
+        self.pass(
+            &self.nodes.args[self.node],
+            self.machine.results(*convention, results),
+            StackWord::Incoming,
+        );
     }
 
     pub(super) fn throw(&mut self) {
-        let first = self.machine.c.arguments[Class::Int as usize][0];
-        self.operand(self.nodes.args[self.node][0], Constraint::Fixed(first));
+        let passing = self.machine.arguments(Convention::C, &[Type::I64]);
+        self.pass(&self.nodes.args[self.node], passing, StackWord::Outgoing);
         self.selection.frame.needs_link = true;
     }
 
@@ -92,25 +124,34 @@ impl<'a> Selector<'a> {
         passed: impl Iterator<Item = Passed>,
         word_at: impl Fn(i16) -> StackWord,
     ) {
-        for (&value, passed) in values.iter().zip(passed) {
-            match passed {
-                Passed::Reg(reg) => self.operand(value, Constraint::Fixed(reg)),
-                Passed::Word(word) => self.demand(value, Demand::Stack(word_at(word))),
+        for (value, mut passed) in values.iter().zip(passed) {
+            for &part in parts(self.nodes, value) {
+                passed = match passed {
+                    Passed::Reg(reg) => {
+                        self.operand(part, Constraint::Fixed(reg));
+                        Passed::Reg(reg.next())
+                    }
+                    Passed::Word(word) => {
+                        self.demand(part, Demand::Stack(word_at(word)));
+                        Passed::Word(word + 1)
+                    }
+                    Passed::Upper(_) => unreachable!("a call stages its singles"),
+                };
             }
             self.shape.is_constrained = true;
         }
     }
 
-    /// Within a class, the values in registers come first, so loading the others evicts none that
-    /// is yet to be defined.
+    /// Among results of one class, those in registers come first, so loading the others evicts
+    /// none that is yet to be defined.
     fn arrive(&mut self, passed: Option<Passed>, word_at: impl FnOnce(i16) -> StackWord) {
-        match passed.expect("type checking found the value in its signature") {
-            Passed::Reg(reg) => self.output(Output::Fixed(reg)),
-            Passed::Word(word) => {
-                self.output(Output::Reg);
-                self.shape.arrives_in = Some(word_at(word));
-            }
-        }
+        let word = match passed.expect("type checking found the value in its signature") {
+            Passed::Reg(reg) => return self.output(Output::Fixed(reg)),
+            Passed::Word(word) => word_at(word),
+            Passed::Upper(reg) => StackWord::Outgoing(StackUse::default().staging_word(reg)),
+        };
+        self.output(Output::Reg);
+        self.shape.arrives_in = Some(word);
     }
 
     fn number(&self) -> usize {

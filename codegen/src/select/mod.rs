@@ -9,15 +9,14 @@ mod selector;
 
 use std::collections::BTreeMap;
 
-use surmise_ir::{Block, Column, Effects, Lists, Node, Op, Set};
+use surmise_ir::{Block, Column, Effects, Lists, Node, Op, Set, Type};
 
 pub(crate) use calls::direct_callee;
-pub(crate) use selector::frames;
 pub use selector::{Condition, Selector, Test};
+pub(crate) use selector::{frames, parts};
 
 use crate::frame::FrameNeeds;
 use crate::location::{Location, StackWord};
-use crate::machine::STACK_ALIGNMENT;
 use crate::regalloc::NextUse;
 use crate::{Class, Input, Reg, RegSet, Target};
 
@@ -45,7 +44,9 @@ pub(crate) enum Demand {
     Temp(Class),
 }
 
-/// Where a result goes.
+/// Where a result goes. For a wide value that is split, this is about its lower half. The upper
+/// half follows a fixed register in the next one, and may otherwise overwrite any operand, even a
+/// late one, so it has to be written last.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Output {
     /// There is none.
@@ -75,6 +76,10 @@ pub(crate) struct Operand {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Shape {
     pub(crate) output: Output,
+    /// The value that goes there: the node itself, or the `low` of a wide one.
+    pub(crate) result: Node,
+    /// The `high` of a wide node, or [`Node::NONE`]. It is written last.
+    pub(crate) high: Node,
     /// The registers that it destroys, its fixed operands included.
     pub(crate) clobbers: RegSet,
     /// Whether it has clobbers or operands on the stack.
@@ -85,6 +90,14 @@ pub(crate) struct Shape {
     pub(crate) arrives_in: Option<StackWord>,
     /// The load whose trap it raises, or [`Node::NONE`].
     pub(crate) faults_as: Node,
+}
+
+impl Shape {
+    /// The values that the node defines.
+    #[inline]
+    pub(crate) fn results(&self) -> impl Iterator<Item = Node> + use<> {
+        (self.output != Output::None).then_some(self.result).into_iter().chain(self.high.some())
+    }
 }
 
 /// The columns that selection adds, beside the target's forms.
@@ -100,6 +113,8 @@ pub(crate) struct Selection {
     pub(crate) areas: BTreeMap<Node, u32>,
     pub(crate) has_traced_values: bool,
     usage: Column<Node, Usage>,
+    /// The `low` and `high` of each wide node, where they are wanted.
+    halves: Column<Node, [Node; 2]>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -128,16 +143,23 @@ impl Selection {
         // Only the entries of selected nodes are read, so old ones can stay.
         self.shapes.grow(nodes.len(), Shape::default());
         forms.grow(nodes.len(), T::Form::default());
-        let popped_words = machine.stack_use(declarations.signature(function.signature)).popped;
-        self.frame = FrameNeeds { popped_words, ..FrameNeeds::default() };
+        let own = machine.stack_use(declarations.signature(function.signature));
+        let (popped_words, outgoing_words) = (own.popped, own.staging);
+        self.frame = FrameNeeds {
+            popped_words,
+            outgoing_words,
+            changed: machine.scratch,
+            ..FrameNeeds::default()
+        };
         self.areas.clear();
+        self.halves.reset(if machine.splits(Type::I64) { nodes.len() } else { 0 }, [Node::NONE; 2]);
         self.has_traced_values = nodes.types.values().iter().any(|ty| ty.is_traced());
         self.count_users(input);
 
         let mut selector = Selector::new(machine, input, self);
         for &block in flow.order.iter().rev() {
             for &node in function.order[block].iter().rev() {
-                if selector.selection.usage[node].is_wanted {
+                if selector.selection.usage[node].is_wanted && !selector.is_defined_by_whole(node) {
                     selector.start(node);
                     forms[node] = select_node(target, &mut selector, node);
                     selector.finish(block);
@@ -145,6 +167,7 @@ impl Selection {
             }
             selector.selection.order[block].reverse();
         }
+        selector.load_stack_parameters_last();
     }
 
     fn count_users(&mut self, Input { function, declarations, flow, .. }: Input<'_>) {
@@ -193,7 +216,9 @@ fn select_node<T: Target>(target: &T, selector: &mut Selector<'_>, node: Node) -
         Op::StackArea => {
             let Selection { areas, frame, .. } = selector.selection;
             areas.insert(node, frame.area_bytes);
-            let bytes = (nodes.immediates[node] as u32).max(1).next_multiple_of(STACK_ALIGNMENT);
+            let bytes = (nodes.immediates[node] as u32)
+                .max(1)
+                .next_multiple_of(target.machine().stack_alignment);
             frame.area_bytes = frame.area_bytes.saturating_add(bytes);
             selector.output(Output::Reg);
         }
@@ -202,6 +227,13 @@ fn select_node<T: Target>(target: &T, selector: &mut Selector<'_>, node: Node) -
             selector.output(Output::Reg);
         }
         Op::Caught => selector.output(Output::Fixed(target.machine().exception)),
+        Op::Low => {
+            // The upper half must stay known for as long as a collector may move the lower.
+            let [low, high] = selector.pair(args[0]);
+            selector.operand(low, Constraint::Reg);
+            selector.demand(high, Demand::State);
+            selector.output(Output::Tied);
+        }
         Op::Param => selector.param(),
         Op::Result => selector.result(),
         Op::Call | Op::Invoke | Op::TailCall => selector.call(),

@@ -53,7 +53,9 @@ impl<'a> Selector<'a> {
 
     #[inline]
     pub(super) fn start(&mut self, node: Node) {
-        (self.node, self.shape) = (node, Shape::default());
+        let [low, high] = self.selection.halves.get(node).copied().unwrap_or_default();
+        (self.node, self.shape) =
+            (node, Shape { result: low.some().unwrap_or(node), high, ..Shape::default() });
     }
 
     #[inline]
@@ -63,6 +65,32 @@ impl<'a> Selector<'a> {
         if self.shape.is_call {
             self.selection.calling.insert(block);
         }
+    }
+
+    /// If `node` is a half that its wide operand defines, notes that it is wanted.
+    #[inline]
+    pub(super) fn is_defined_by_whole(&mut self, node: Node) -> bool {
+        let op = self.nodes.ops[node];
+        let is_half = matches!(op, Op::Low | Op::High)
+            && self.nodes.ops[self.nodes.args[node][0]] != Op::Pair;
+        if is_half {
+            let whole = self.nodes.args[node][0];
+            self.selection.halves[whole][usize::from(op == Op::High)] = node;
+            self.want(whole);
+        }
+        is_half
+    }
+
+    /// The lower and upper half of a wide operand, on a target that splits them.
+    #[inline]
+    pub fn pair(&self, wide: Node) -> [Node; 2] {
+        self.nodes.matches(wide, Op::Pair).expect("splitting leaves wide operands only as pairs")
+    }
+
+    /// Whether anything uses the upper half of this wide node. If not, it gets no register.
+    #[inline]
+    pub fn wants_high(&self) -> bool {
+        self.shape.high != Node::NONE
     }
 
     /// Declares the next operand.
@@ -208,8 +236,8 @@ impl<'a> Selector<'a> {
     pub(super) fn state(&mut self, state: Node) {
         let nodes = self.nodes;
         for (_, values) in frames(nodes, state) {
-            for &value in values.iter().filter(|&&value| nodes.ops[value] != Op::Dead) {
-                self.demand(value, Demand::State);
+            for value in values.iter().filter(|&&value| nodes.ops[value] != Op::Dead) {
+                parts(nodes, value).iter().for_each(|&part| self.demand(part, Demand::State));
             }
         }
     }
@@ -232,6 +260,12 @@ impl<'a> Selector<'a> {
         let operand = Operand { value, demand, next: NextUse::NEVER, location: Location::Nowhere };
         self.selection.operands.push(self.node, operand);
     }
+}
+
+/// The values that stand for `value` in registers: itself, or its halves.
+#[inline]
+pub(crate) fn parts<'a>(nodes: &'a Nodes, value: &'a Node) -> &'a [Node] {
+    if nodes.ops[*value] == Op::Pair { &nodes.args[*value] } else { std::slice::from_ref(value) }
 }
 
 /// The states of a chain and their own values, outermost first.

@@ -124,6 +124,9 @@ impl<'i, 'a> Machine<'i, 'a> {
             // A state dominates its guard, so its operands can be read when that fails.
             Op::State => {}
             Op::Select => self.set(node, if a != 0 { b } else { operand(2) }),
+            Op::Pair => self.set(node, b << 32 | a),
+            Op::Low => self.set(node, Type::I32.wrap(a)),
+            Op::High => self.set(node, a >> 32),
             Op::Load => {
                 let is_signed = Access::unpack(immediate).width.is_signed();
                 let bits = self.access(inst, ty, |bytes| widen(bytes, is_signed))?;

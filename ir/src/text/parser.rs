@@ -172,7 +172,9 @@ impl<'a> Parser<'a> {
     }
 
     fn ty(&mut self) -> Parsed<Type> {
-        self.read("a type", |text| Type::VALUES.into_iter().find(|ty| ty.name() == text))
+        self.read("a type", |text| {
+            Type::VALUES.into_iter().chain([Type::Payload]).find(|ty| ty.name() == text)
+        })
     }
 
     fn symbol(&mut self) -> Parsed<Symbol> {

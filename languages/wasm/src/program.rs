@@ -98,9 +98,7 @@ impl Program {
     /// # Errors
     /// As [`compile`](Self::compile).
     pub fn optimized_ir(&self, compiler: &Compiler) -> Result<Vec<String>, Error> {
-        let print =
-            |unit: Unit<'_, '_>| Ok(unit.function().display(&self.declarations).to_string());
-        self.for_each_optimized(compiler, print)
+        self.for_each_optimized(compiler, |unit| Ok(unit.to_string()))
     }
 
     fn for_each_optimized<T: Send>(

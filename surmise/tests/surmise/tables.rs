@@ -1,7 +1,8 @@
 //! The tables that say where values are at guards and calls, on every target.
 
 use surmise::Target;
-use surmise::code::{CompiledFunction, FrameState, Safepoint, ValueLocation};
+use surmise::code::ValueLocation::Whole;
+use surmise::code::{CompiledFunction, FrameState, Part, Safepoint};
 use surmise::ir::{Resume, Type};
 
 use crate::harness::{compile, parse};
@@ -43,9 +44,9 @@ fn an_exit_lists_its_frames_outermost_first() {
         );
         assert_eq!((inner.checkpoint.offset, inner.checkpoint.contexts, inner.inlining), (9, 1, 2));
         assert_eq!(types(outer), [Some(Type::Ref), None]);
-        assert!(matches!(inner.values[0], Some((Type::F64, ValueLocation::Reg(_)))));
-        assert_eq!(inner.values[1], Some((Type::I64, ValueLocation::Constant(7))));
-        assert!(matches!(inner.values[2], Some((Type::Ptr, ValueLocation::Symbol(_)))));
+        assert!(matches!(inner.values[0], Some((Type::F64, Whole(Part::Reg(_))))));
+        assert_eq!(inner.values[1], Some((Type::I64, Whole(Part::Constant(7)))));
+        assert!(matches!(inner.values[2], Some((Type::Ptr, Whole(Part::Symbol(_))))));
         assert_eq!(inner.values[3], outer.values[0]);
         assert_eq!(code.references().count(), 1);
     });
@@ -64,8 +65,8 @@ fn a_state_outlasts_its_call_and_is_traced() {
         let frame = code.metadata.frame;
         for &(_, location) in frames[0].values.iter().flatten() {
             match location {
-                ValueLocation::Reg(reg) => assert!(frame.saved.contains(reg)),
-                ValueLocation::Stack(offset) => assert!(offset < frame.saves),
+                Whole(Part::Reg(reg)) => assert!(frame.saved.contains(reg)),
+                Whole(Part::Stack(offset)) => assert!(offset < frame.saves),
                 other => panic!("a parameter is in {other:?}"),
             }
         }
