@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use surmise_ir::{Checkpoint, Declarations, Origin, Symbol, TrapCode, Type};
 
-use crate::{Class, Reg, RegSet};
+use crate::{Class, Reg, RegSet, Routine};
 
 /// The machine code of one function. Offsets count from its first byte.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,7 +36,7 @@ impl CompiledFunction {
         });
         let in_code = self.relocations.iter().filter_map(|relocation| match relocation.target {
             Linked::Symbol(symbol) => Some(symbol),
-            Linked::Throw => None,
+            Linked::Throw | Linked::Routine(_) => None,
         });
         in_code.chain(in_states)
     }
@@ -218,6 +218,8 @@ pub enum Linked {
     Symbol(Symbol),
     /// The runtime's routine that takes an exception as a C argument and unwinds to a handler.
     Throw,
+    /// A routine that stands in for an instruction.
+    Routine(Routine),
 }
 
 impl Linked {
@@ -226,6 +228,7 @@ impl Linked {
         match self {
             Self::Symbol(symbol) => declarations.symbol_name(symbol),
             Self::Throw => "surmise_throw",
+            Self::Routine(routine) => routine.name(),
         }
     }
 }
@@ -246,11 +249,18 @@ pub trait Linkage: Sync {
     /// How far a call or jump is sure to reach, in bytes.
     fn reach(&self) -> usize;
 
+    /// What is set in a pointer to code, beside its address: 1 for Thumb, else 0. Function
+    /// pointers, return addresses and the cells of veneers have it; offsets in tables do not.
+    fn entry_bit(&self) -> usize {
+        0
+    }
+
     /// Code that jumps to `address` and disturbs no argument. Its last eight bytes are the
-    /// address, and serve as the cell for [`RelocationKind::Address`].
+    /// address, low word first, and serve as the cell for [`RelocationKind::Address`].
     fn veneer(&self, address: u64) -> [u8; 16];
 
     /// Makes the reference that starts `code`, and will run at `from`, refer to `to`.
+    /// Either address may have the [entry bit](Self::entry_bit).
     fn patch(&self, kind: RelocationKind, code: &mut [u8], from: u64, to: u64);
 
     /// What asks the same of a system linker.

@@ -14,6 +14,7 @@ mod machine;
 mod moves;
 mod regalloc;
 mod register;
+mod routine;
 mod select;
 mod target;
 
@@ -25,6 +26,7 @@ pub use frame::Frame;
 pub use location::Place;
 pub use machine::{Abi, Machine};
 pub use register::{Class, Reg, RegSet, Registers};
+pub use routine::Routine;
 pub use select::{Condition, Constraint, Output, Selector, Test};
 pub use target::{Callee, Exit, Target};
 

@@ -12,6 +12,7 @@ mod entry;
 mod image;
 mod link;
 mod memory;
+mod routines;
 mod signals;
 mod stack;
 mod unwind;

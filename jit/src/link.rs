@@ -5,6 +5,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use surmise_codegen::{CompiledFunction, Linkage, Linked, Relocation, RelocationKind};
 use surmise_ir::{Declarations, Symbol};
 
+use crate::arch::CODE_BIT;
 use crate::image::Placed;
 use crate::memory::{Executable, Writable};
 
@@ -56,7 +57,7 @@ pub(crate) fn link(
     let base = bytes.as_ptr() as usize;
 
     let mut addresses: Addresses =
-        indices.iter().map(|(&symbol, &index)| (symbol, base + offsets[index])).collect();
+        indices.iter().map(|(&symbol, &index)| (symbol, (base + offsets[index]) | CODE_BIT)).collect();
     for symbol in functions.iter().flat_map(CompiledFunction::references) {
         if let std::collections::hash_map::Entry::Vacant(entry) = addresses.entry(symbol) {
             entry.insert(resolve(symbol).ok_or_else(|| LinkError::Undefined(name(symbol)))?);
@@ -65,6 +66,7 @@ pub(crate) fn link(
     let address_of = |target| match target {
         Linked::Symbol(symbol) => addresses[&symbol],
         Linked::Throw => crate::arch::throw as *const () as usize,
+        Linked::Routine(routine) => crate::routines::address(routine),
     };
 
     let mut placed = Vec::with_capacity(functions.len());
@@ -81,8 +83,8 @@ pub(crate) fn link(
                 let to = island.veneers.get_index_of(&target).map_or_else(
                     || address_of(target),
                     |index| {
-                        let cell = if kind == RelocationKind::Address { VENEER_CELL } else { 0 };
-                        base + island.veneers_start + index * VENEER_SIZE + cell
+                        let veneer = base + island.veneers_start + index * VENEER_SIZE;
+                        match kind { RelocationKind::Address => veneer + VENEER_CELL, RelocationKind::Call | RelocationKind::Jump => veneer | CODE_BIT, }
                     },
                 );
                 let from = base + start + offset as usize;
@@ -120,7 +122,7 @@ fn lay_out(
         let members = first..offsets.len();
         let is_member = |target| match target {
             Linked::Symbol(symbol) => indices.get(&symbol).is_some_and(|i| members.contains(i)),
-            Linked::Throw => false,
+            Linked::Throw | Linked::Routine(_) => false,
         };
         let veneers: IndexSet<_, _> = (functions[members.clone()].iter())
             .flat_map(|function| &function.relocations)
