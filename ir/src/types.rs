@@ -100,6 +100,13 @@ impl Type {
         }
     }
 
+    /// The type as whose bits this one's are kept where addresses have `pointer_bits`: `i32` for
+    /// one that the target sizes at 32 bits, and otherwise itself.
+    #[inline]
+    pub fn sized(self, pointer_bits: u32) -> Self {
+        if pointer_bits == 32 && matches!(self, Self::Ptr | Self::Ref) { Self::I32 } else { self }
+    }
+
     /// The form in which the IR keeps `bits`: 32-bit values are zero-extended.
     #[inline]
     pub fn wrap(self, bits: u64) -> u64 {

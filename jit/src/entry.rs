@@ -51,7 +51,8 @@ impl Entry {
         values.resize(inputs.len().max(self.results.len()), 0);
         // SAFETY: the adaptor has this signature, and the buffer has room for all that it touches.
         unsafe { enter(self.adaptor, callee, values.as_mut_ptr() as usize)? };
-        Ok(self.results.iter().zip(values).map(|(ty, bits)| ty.wrap(bits)).collect())
+        let results = self.results.iter().zip(values);
+        Ok(results.map(|(ty, bits)| ty.sized(usize::BITS).wrap(bits)).collect())
     }
 }
 

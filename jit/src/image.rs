@@ -56,7 +56,8 @@ impl Image {
         Ok(Self(loaded))
     }
 
-    /// The address of a symbol that the image defines or refers to.
+    /// The address of a symbol that the image defines or refers to. A function's is ready to be
+    /// called: on ARMv7 its lowest bit is set, as for any Thumb code.
     pub fn address(&self, symbol: Symbol) -> Option<usize> {
         self.0.addresses.get(&symbol).copied()
     }

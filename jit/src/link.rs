@@ -56,8 +56,10 @@ pub(crate) fn link(
     let bytes = memory.bytes();
     let base = bytes.as_ptr() as usize;
 
-    let mut addresses: Addresses =
-        indices.iter().map(|(&symbol, &index)| (symbol, (base + offsets[index]) | CODE_BIT)).collect();
+    let mut addresses: Addresses = indices
+        .iter()
+        .map(|(&symbol, &index)| (symbol, (base + offsets[index]) | CODE_BIT))
+        .collect();
     for symbol in functions.iter().flat_map(CompiledFunction::references) {
         if let std::collections::hash_map::Entry::Vacant(entry) = addresses.entry(symbol) {
             entry.insert(resolve(symbol).ok_or_else(|| LinkError::Undefined(name(symbol)))?);
@@ -84,7 +86,10 @@ pub(crate) fn link(
                     || address_of(target),
                     |index| {
                         let veneer = base + island.veneers_start + index * VENEER_SIZE;
-                        match kind { RelocationKind::Address => veneer + VENEER_CELL, RelocationKind::Call | RelocationKind::Jump => veneer | CODE_BIT, }
+                        match kind {
+                            RelocationKind::Address => veneer + VENEER_CELL,
+                            RelocationKind::Call | RelocationKind::Jump => veneer | CODE_BIT,
+                        }
                     },
                 );
                 let from = base + start + offset as usize;

@@ -75,8 +75,9 @@ unsafe fn end_activation(
 ///
 /// Compiled code holds no lock and is not inside the allocator, so it is safe to allocate here.
 fn explain(context: &Context, overflowed: bool) -> Option<Abort> {
-    let trap = |code, origin| Abort::Trap(Trap { code, address: context.pc, origin });
-    with_function_at(context.pc, |image, function, offset| {
+    let address = context.instruction();
+    let trap = |code, origin| Abort::Trap(Trap { code, address, origin });
+    with_function_at(address, |image, function, offset| {
         if overflowed {
             Some(trap(TrapCode::STACK_OVERFLOW, None))
         } else if let Some(site) = function.metadata.trap_at(offset) {
@@ -91,7 +92,7 @@ fn explain(context: &Context, overflowed: bool) -> Option<Abort> {
 fn read_frame(image: &Loaded, context: &Context, frame: &FrameState) -> Frame {
     let read_part = |ty: Type, part| match part {
         Part::Reg(reg) => ty.wrap(context.registers[reg.index()]),
-        Part::Constant(bits) => bits,
+        Part::Constant(bits) => ty.sized(usize::BITS).wrap(bits),
         Part::Symbol(symbol) => image.addresses[&symbol] as u64,
         Part::Stack(offset) => {
             let slot = context.sp + offset as usize;
@@ -99,7 +100,7 @@ fn read_frame(image: &Loaded, context: &Context, frame: &FrameState) -> Frame {
             unsafe {
                 match ty.bits(usize::BITS) {
                     32 => (slot as *const u32).read().into(),
-                    _ => (slot as *const u64).read(),
+                    _ => (slot as *const u64).read_unaligned(),
                 }
             }
         }

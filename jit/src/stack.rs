@@ -7,8 +7,8 @@ use memmap2::{MmapMut, MmapOptions};
 use surmise_codegen::HOST_STACK_RESERVE;
 
 /// The stack that compiled code has on each thread, in bytes. Only the pages that are used cost
-/// memory.
-pub const STACK_SIZE: usize = 16 << 20;
+/// memory, but all of it costs addresses, which are scarce on 32 bits.
+pub const STACK_SIZE: usize = if usize::BITS == 32 { 4 << 20 } else { 16 << 20 };
 
 /// Wide enough that the probe before a C call cannot jump over it.
 const GUARD_SIZE: usize = 2 * HOST_STACK_RESERVE as usize;

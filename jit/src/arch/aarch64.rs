@@ -1,7 +1,6 @@
 //! AArch64 Linux, with the AAPCS64.
 
 use std::arch::naked_asm;
-use std::ffi::c_char;
 
 use surmise_codegen::Reg;
 
@@ -128,14 +127,4 @@ pub(crate) unsafe fn redirect(interrupted: *mut libc::ucontext_t, context: &Cont
     let machine = unsafe { &mut (*interrupted).uc_mcontext };
     machine.sp = context.sp as u64;
     machine.pc = context.pc as u64;
-}
-
-/// Makes instruction fetch see `code`, on every core.
-pub(crate) fn flush_instructions(code: &[u8]) {
-    unsafe extern "C" {
-        fn __clear_cache(start: *const c_char, end: *const c_char);
-    }
-    let range = code.as_ptr_range();
-    // SAFETY: the range is mapped and readable, which is all that cache maintenance needs.
-    unsafe { __clear_cache(range.start.cast(), range.end.cast()) }
 }

@@ -103,6 +103,3 @@ pub(crate) unsafe fn redirect(interrupted: *mut libc::ucontext_t, context: &Cont
     ints[libc::REG_RSP as usize] = context.sp as i64;
     ints[libc::REG_RIP as usize] = context.pc as i64;
 }
-
-/// Instruction fetch is coherent with stores here.
-pub(crate) fn flush_instructions(_code: &[u8]) {}
