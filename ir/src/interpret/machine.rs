@@ -1,6 +1,6 @@
 //! One run of the interpreter, on a call stack of its own.
 
-use super::{HostCall, Interpreter, Pinned, RunError, SYMBOL_BASE, wrapped};
+use super::{HostCall, Interpreter, Pinned, RunError};
 use crate::{
     Access, Block, CallInfo, Entity, Frame, Function, Immediate, Inst, Node, Op, Outcome, Table,
     TrapCode, Type, evaluate,
@@ -82,12 +82,17 @@ impl<'i, 'a> Machine<'i, 'a> {
 
     fn get(&self, node: Node) -> u64 {
         let nodes = &self.active.function.nodes;
-        match nodes.ops[node] {
+        let bits = match nodes.ops[node] {
             Op::Const => nodes.immediates[node],
-            Op::Symbol => self.interpreter.addresses[nodes.immediate(node)],
+            Op::Symbol => self.interpreter.address_of(nodes.immediate(node)),
             Op::Pinned => self.active.pinned[nodes.immediates[node] as usize],
             _ => self.values[self.active.first_value + node.index()],
-        }
+        };
+        self.type_of(node).wrap(bits)
+    }
+
+    fn type_of(&self, node: Node) -> Type {
+        self.interpreter.sized(self.active.function.nodes.types[node])
     }
 
     fn get_all(&self, nodes: &[Node]) -> Vec<u64> {
@@ -111,16 +116,19 @@ impl<'i, 'a> Machine<'i, 'a> {
         let operand = |index: usize| args.get(index).map_or(0, |&arg| self.get(arg));
         let (a, b) = (operand(0), operand(1));
         match op {
-            Op::Param | Op::Result | Op::Caught => {
-                self.set(node, ty.wrap(self.passed[immediate as usize]));
-            }
+            Op::Param | Op::Result | Op::Caught => self.set(node, self.passed[immediate as usize]),
             // One area serves every time that the node runs in this frame.
             Op::StackArea if self.get(node) != 0 => {}
             Op::StackArea => {
                 let address = self.interpreter.memory.allocate(immediate as usize);
                 self.set(node, address.ok_or(TrapCode::STACK_OVERFLOW)?);
             }
-            Op::ReturnAddress => self.set(node, self.return_address()),
+            Op::ReturnAddress => {
+                let site =
+                    self.callers.last().map(|caller| (caller.function.symbol, caller.node()));
+                let address = self.interpreter.return_address(site);
+                self.set(node, address);
+            }
             // A state dominates its guard, so its operands can be read when that fails.
             Op::State => {}
             Op::Select => self.set(node, if a != 0 { b } else { operand(2) }),
@@ -130,7 +138,7 @@ impl<'i, 'a> Machine<'i, 'a> {
             Op::Load => {
                 let is_signed = Access::unpack(immediate).width.is_signed();
                 let bits = self.access(inst, ty, |bytes| widen(bytes, is_signed))?;
-                self.set(node, ty.wrap(bits));
+                self.set(node, bits);
             }
             Op::Store => self.access(inst, function.nodes.types[args[1]], |bytes| {
                 bytes.copy_from_slice(&b.to_le_bytes()[..bytes.len()]);
@@ -149,27 +157,21 @@ impl<'i, 'a> Machine<'i, 'a> {
             Op::Return => self.return_(self.get_all(args))?,
             Op::Throw => self.throw(a)?,
             _ => {
-                let bits = evaluate(op, function.nodes.types[args[0]], ty, a, b);
+                let bits = evaluate(op, self.type_of(args[0]), self.type_of(node), a, b);
                 self.set(node, bits.expect("every other listed opcode is arithmetic")?);
             }
         }
         Ok(())
     }
 
-    /// An address that tells call sites apart, and at which nothing lies.
-    fn return_address(&self) -> u64 {
-        let site = |caller: &Activation<'_>| {
-            (caller.function.symbol.index() as u64) << 24 | caller.node().index() as u64
-        };
-        SYMBOL_BASE - 1 - self.callers.last().map_or(0, |caller| 1 + site(caller))
-    }
-
     /// Applies `touch` to the bytes that `inst` accesses, for a value of type `ty`.
     fn access<T>(&mut self, inst: Inst<'_>, ty: Type, touch: impl Fn(&mut [u8]) -> T) -> Step<T> {
         let Access { offset, width, trap, .. } = Access::unpack(inst.immediate);
         let address = self.get(inst.args[0]).wrapping_add_signed(offset.into());
+        let address = self.interpreter.sized(Type::Ptr).wrap(address);
+        let memory = &mut self.interpreter.memory;
         let touched =
-            self.interpreter.memory.bytes(address, width.bytes(ty, 64) as usize).map(touch);
+            memory.bytes(address, width.bytes(ty, memory.pointer_bits) as usize).map(touch);
         touched.ok_or_else(|| match trap {
             Some(code) => code.into(),
             None => self.undefined("an access without a trap code faults"),
@@ -220,8 +222,8 @@ impl<'i, 'a> Machine<'i, 'a> {
         if is_tail && pinned != self.active.pinned && !self.active.may_repin {
             return Err(self.undefined("a tail call repins what its caller will not restore"));
         }
-        let symbol = self.interpreter.symbols.get(&self.get(inst.args[0]));
-        let symbol = *symbol.ok_or_else(|| self.undefined("no function is at the address"))?;
+        let symbol = self.interpreter.symbol_at(self.get(inst.args[0]));
+        let symbol = symbol.ok_or_else(|| self.undefined("no function is at the address"))?;
         let expected = declarations.signature(call.signature);
 
         if let Some(&callee) = self.interpreter.definitions.get(&symbol) {
@@ -248,7 +250,9 @@ impl<'i, 'a> Machine<'i, 'a> {
             .and_then(|host| host.call(HostCall { name, args: &args, pinned, memory }));
         match outcome.ok_or_else(|| self.undefined("nothing defines the callee"))? {
             Outcome::Returned(results) => {
-                let results = wrapped(&expected.results, &results)
+                let results = self
+                    .interpreter
+                    .wrapped(&expected.results, &results)
                     .ok_or_else(|| self.undefined("the host gives another number of results"))?;
                 if is_tail {
                     return self.return_(results);

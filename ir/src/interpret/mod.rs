@@ -1,25 +1,23 @@
 //! The reference interpreter: what IR means, for passes and back ends to be compared with.
-//!
-//! Types that the target sizes are 64 bits wide here.
 
 mod machine;
 mod memory;
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use machine::Machine;
 pub use memory::Memory;
 
 use crate::{
-    Column, Declarations, Entity, Function, Module, Node, Outcome, Symbol, Type, VerifyError,
-    verify_module,
+    Declarations, Entity, Function, Module, Node, Outcome, Symbol, Type, VerifyError, verify_module,
 };
 
 /// The values of the pinned registers.
 type Pinned = [u64; Declarations::PINNED_LIMIT as usize];
 
-/// Symbols lie where no process has an address, unless the caller binds them.
-const SYMBOL_BASE: u64 = 0xffff_8000_0000_0000;
+/// The bytes between the addresses of symbols that the caller has not bound.
+const SYMBOL_SPACING: u64 = 16;
 
 /// A call of a symbol that the module does not define.
 #[derive(Debug)]
@@ -93,8 +91,11 @@ pub enum RunError {
 pub struct Interpreter<'a> {
     module: &'a Module,
     definitions: FxHashMap<Symbol, &'a Function>,
-    addresses: Column<Symbol, u64>,
+    /// The symbols that the caller has bound, in both directions.
+    addresses: FxHashMap<Symbol, u64>,
     symbols: FxHashMap<u64, Symbol>,
+    /// The calls whose return address has been asked for; `None` is the one from outside.
+    call_sites: IndexSet<Option<(Symbol, Node)>, FxBuildHasher>,
     memory: Memory<'a>,
     host: Option<&'a mut dyn Host>,
     pinned: Pinned,
@@ -109,22 +110,29 @@ impl<'a> Interpreter<'a> {
     /// If `module` does not verify.
     pub fn new(module: &'a Module) -> Result<Self, RunError> {
         verify_module(module)?;
-        let (mut addresses, mut symbols) = (Column::default(), FxHashMap::default());
-        for symbol in module.declarations.symbols() {
-            let address = SYMBOL_BASE + 16 * symbol.index() as u64;
-            symbols.insert(address, addresses.push(address));
-        }
         Ok(Self {
             module,
             definitions: module.functions.iter().map(|f| (f.symbol, f)).collect(),
-            addresses,
-            symbols,
+            addresses: FxHashMap::default(),
+            symbols: FxHashMap::default(),
+            call_sites: IndexSet::default(),
             memory: Memory::default(),
             host: None,
             pinned: Pinned::default(),
             fuel: 100_000_000,
             depth_limit: 10_000,
         })
+    }
+
+    /// Makes `ptr` and `ref` values, and so all addresses, this wide. By default they are as wide as
+    /// the host's.
+    ///
+    /// # Panics
+    /// Unless `bits` is 32 or 64.
+    pub fn pointer_bits(mut self, bits: u32) -> Self {
+        assert!(matches!(bits, 32 | 64), "an address has 32 or 64 bits");
+        self.memory.pointer_bits = bits;
+        self
     }
 
     /// Makes `bytes` the memory that starts at the address `base`.
@@ -158,7 +166,7 @@ impl<'a> Interpreter<'a> {
     /// Puts the symbol called `name`, if the module has one, at `address`.
     pub fn bind(mut self, name: &str, address: u64) -> Self {
         if let Some(symbol) = self.module.declarations.find_symbol(name) {
-            self.addresses[symbol] = address;
+            self.addresses.insert(symbol, address);
             self.symbols.insert(address, symbol);
         }
         self
@@ -166,7 +174,7 @@ impl<'a> Interpreter<'a> {
 
     /// The address of the symbol called `name`, if the module has one.
     pub fn address(&self, name: &str) -> Option<u64> {
-        self.module.declarations.find_symbol(name).map(|symbol| self.addresses[symbol])
+        self.module.declarations.find_symbol(name).map(|symbol| self.address_of(symbol))
     }
 
     /// Runs the function called `name` on the bits of its arguments.
@@ -179,14 +187,38 @@ impl<'a> Interpreter<'a> {
         let function = declarations.find_symbol(name).and_then(|s| self.definitions.get(&s));
         let function = *function.ok_or_else(|| RunError::NoSuchFunction(name.to_owned()))?;
         let params = &declarations.signature(function.signature).params;
-        let args = wrapped(params, args)
+        let args = self
+            .wrapped(params, args)
             .ok_or(RunError::Arguments { expected: params.len(), found: args.len() })?;
         Machine::run(self, function, args)
     }
-}
 
-/// Bits from outside the module in the IR's own form, if there is one value for each type.
-fn wrapped(types: &[Type], bits: &[u64]) -> Option<Vec<u64>> {
-    let values = types.iter().zip(bits).map(|(ty, &bits)| ty.wrap(bits));
-    (types.len() == bits.len()).then(|| values.collect())
+    fn sized(&self, ty: Type) -> Type {
+        ty.sized(self.memory.pointer_bits)
+    }
+
+    /// Bits from outside the module in the IR's own form, if there is one value for each type.
+    fn wrapped(&self, types: &[Type], bits: &[u64]) -> Option<Vec<u64>> {
+        let values = types.iter().zip(bits).map(|(&ty, &bits)| self.sized(ty).wrap(bits));
+        (types.len() == bits.len()).then(|| values.collect())
+    }
+
+    fn address_of(&self, symbol: Symbol) -> u64 {
+        let unbound = || self.memory.symbol_base() + SYMBOL_SPACING * symbol.index() as u64;
+        self.addresses.get(&symbol).copied().unwrap_or_else(unbound)
+    }
+
+    fn symbol_at(&self, address: u64) -> Option<Symbol> {
+        self.symbols.get(&address).copied().or_else(|| {
+            let index = address.checked_sub(self.memory.symbol_base())? / SYMBOL_SPACING;
+            let is_declared = index < self.module.declarations.symbols().len() as u64;
+            let symbol = is_declared.then(|| Symbol::new(index as usize))?;
+            (self.address_of(symbol) == address).then_some(symbol)
+        })
+    }
+
+    /// An address that tells call sites apart, and at which nothing lies.
+    fn return_address(&mut self, site: Option<(Symbol, Node)>) -> u64 {
+        self.memory.symbol_base() - 1 - self.call_sites.insert_full(site).0 as u64
+    }
 }
