@@ -20,9 +20,35 @@ pub enum Checked {
     Compiled,
 }
 
-fn verifying_compiler(target: Target) -> Compiler {
-    let jobs = std::num::NonZeroUsize::MIN;
-    Compiler::new(Options { target, jobs, verify: true, ..Options::default() })
+/// How much is checked of a case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// It is compiled in every way and for every target, with the verifiers on.
+    Everything,
+    /// It is compiled in one way for one target that runs here, both chosen by its bytes, and
+    /// run. This suits a long run under an emulator: what the compiler does is the same on every
+    /// host, so the rest is better checked natively.
+    Execution,
+}
+
+impl Scope {
+    /// All of `options`, or the one that `byte` picks.
+    fn narrow<T: Copy>(self, options: &[T], byte: Option<&u8>) -> Vec<T> {
+        match self {
+            Self::Everything => options.to_vec(),
+            Self::Execution => vec![options[usize::from(*byte.unwrap_or(&0)) % options.len()]],
+        }
+    }
+
+    fn compilers(self, case: &[u8]) -> impl Iterator<Item = Compiler> {
+        let (jobs, verify) = (std::num::NonZeroUsize::MIN, self == Self::Everything);
+        let mut targets = Target::ALL.to_vec();
+        targets.retain(|target| self == Self::Everything || target.runs_here());
+        let compiler = move |target| {
+            Compiler::new(Options { target, jobs, verify, time_phases: false, standalone: false })
+        };
+        self.narrow(&targets, case.last()).into_iter().map(compiler)
+    }
 }
 
 /// Prints a case if its check panics.

@@ -1,25 +1,32 @@
 //! The fuzz targets on seeded random bytes.
 //!
 //! `SURMISE_FUZZ_CASES` sets the number of cases, and `SURMISE_FUZZ_SEED` the first seed.
+//! `SURMISE_FUZZ_SCOPE=execution` narrows each case to [`Scope::Execution`].
 
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
-use surmise_fuzz::Checked;
+use surmise_fuzz::{Checked, Scope};
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().expect("a number"))
 }
 
-fn run(check: fn(&[u8]) -> Checked, default_cases: u64, sizes: &[usize]) {
+fn run(check: fn(&[u8], Scope) -> Checked, default_cases: u64, sizes: &[usize]) {
     let first = setting("SURMISE_FUZZ_SEED", 0);
     let cases = setting("SURMISE_FUZZ_CASES", default_cases);
+    let scope = match std::env::var("SURMISE_FUZZ_SCOPE").as_deref() {
+        Ok("execution") => Scope::Execution,
+        Ok("everything") | Err(_) => Scope::Everything,
+        Ok(other) => panic!("there is no scope `{other}`"),
+    };
     let is_compared = |&seed: &u64| {
         let mut bytes = vec![0; sizes[seed as usize % sizes.len()]];
         SmallRng::seed_from_u64(seed).fill(&mut bytes[..]);
-        let checked = std::panic::catch_unwind(|| check(&bytes));
+        let checked = std::panic::catch_unwind(|| check(&bytes, scope));
         checked.unwrap_or_else(|_| panic!("seed {seed} fails")) == Checked::Compared
     };
     let compared = (first..first + cases).filter(is_compared).count() as u64;
+    println!("{compared} of {cases} cases met their oracle");
     assert!(compared >= cases / 2, "only {compared} of {cases} cases met their oracle");
 }
 

@@ -14,10 +14,11 @@ use super::program::Program;
 
 /// A multiple of every page size.
 const PAGE: usize = 64 << 10;
+/// Where memory lies if addresses have another width than the host's. As an `i32` it is negative.
+const FOREIGN_BASE: u64 = 0x9000_0000;
 
 /// What a run starts with.
 pub(super) struct Input {
-    pinned: Vec<u64>,
     args: Vec<u64>,
     memory: Vec<u8>,
 }
@@ -51,29 +52,34 @@ impl<'a> Machine<'a> {
         (self.pages.as_ptr() as usize + PAGE - MEMORY_SIZE) as u64
     }
 
+    fn pinned(&self, base: u64) -> Vec<u64> {
+        (0..self.program.declarations.pinned()).map(|n| base + 8 * u64::from(n)).collect()
+    }
+
     pub(super) fn input(&self, choices: &mut Choices<'_>) -> Input {
-        let pinned =
-            (0..self.program.declarations.pinned()).map(|n| self.base() + 8 * u64::from(n));
         let params = &self.program.signature(self.program.functions[0]).params;
         let args = params.iter().map(|&ty| choices.bits(ty)).collect();
         let types = [Type::I64, Type::F64, Type::I32, Type::F32].into_iter().cycle();
         let words: Vec<_> = types.take(23).map(|ty| choices.bits(ty)).collect();
         let bytes = [0].into_iter().chain(words.into_iter().cycle()).flat_map(u64::to_le_bytes);
-        Input { pinned: pinned.collect(), args, memory: bytes.take(MEMORY_SIZE).collect() }
+        Input { args, memory: bytes.take(MEMORY_SIZE).collect() }
     }
 
     pub(super) fn interpret(
         &self,
         module: &Module,
         input: &Input,
+        pointer_bits: u32,
         fuel: u64,
     ) -> Result<Output, RunError> {
         let (mut memory, mut host) = (input.memory.clone(), host::interpret);
+        let base = if pointer_bits == usize::BITS { self.base() } else { FOREIGN_BASE };
         let outcome = Interpreter::new(module)?
-            .memory(self.base(), &mut memory)
-            .bind("memory", self.base())
+            .pointer_bits(pointer_bits)
+            .memory(base, &mut memory)
+            .bind("memory", base)
             .host(&mut host)
-            .pinned(&input.pinned)
+            .pinned(&self.pinned(base))
             .fuel(fuel)
             .run("f0", &input.args)?;
         Ok(Output { outcome, memory })
@@ -84,16 +90,16 @@ impl<'a> Machine<'a> {
         &mut self,
         compiler: &Compiler,
         code: Vec<CompiledFunction>,
-        inputs: &[Input],
+        inputs: &[&Input],
     ) -> Vec<Output> {
         let (declarations, main) = (&self.program.declarations, self.program.functions[0]);
         let base = self.base() as usize;
         let resolve = |symbol| host::address(declarations.symbol_name(symbol)).or(Some(base));
         let image = compiler.link(declarations, code, resolve).unwrap();
         let entry = compiler.entry(self.program.signature(main), declarations.pinned()).unwrap();
-        let run = |input: &Input| {
+        let run = |input: &&Input| {
             self.memory().copy_from_slice(&input.memory);
-            let values = [&input.pinned[..], &input.args].concat();
+            let values = [&self.pinned(self.base())[..], &input.args].concat();
             // SAFETY: the entry has the function's signature, and the program touches only its
             // memory and the guard page.
             let result = unsafe { entry.call(image.address(main.symbol).unwrap(), &values) };

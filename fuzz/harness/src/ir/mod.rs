@@ -10,13 +10,14 @@ mod host;
 mod machine;
 mod program;
 
-use surmise::ir::{Module, RunError};
-use surmise::{Error, Target};
+use surmise::code::CompiledFunction;
+use surmise::ir::{Function, Module, RunError};
+use surmise::{Compiler, Error, Pass, Target};
 
-use crate::{Checked, Report, verifying_compiler};
+use crate::{Checked, Report, Scope};
 use body::Body;
 use choices::Choices;
-use machine::{Machine, Output};
+use machine::{Input, Machine, Output};
 use program::Program;
 
 /// Each module runs on this many inputs.
@@ -32,68 +33,127 @@ enum Route {
     FoldedAndOptimized,
 }
 
-/// Generates a module, and checks that the passes and every back end keep its meaning.
+impl Route {
+    const ALL: [Self; 3] = [Self::Unoptimized, Self::Optimized, Self::FoldedAndOptimized];
+
+    /// The IR at the end of the route, and its code. `module` is `program` with nothing folded.
+    fn follow(
+        self,
+        compiler: &Compiler,
+        program: &Program<'_>,
+        module: &Module,
+    ) -> (Module, Vec<CompiledFunction>) {
+        let (mut session, declarations) = (compiler.session(), &module.declarations);
+        let mut routed = Module { declarations: declarations.clone(), functions: vec![] };
+        let compile = |(index, function): (usize, &Function)| {
+            let unit = match self {
+                Self::Unoptimized => session.load(declarations, function)?,
+                Self::Optimized => session.load(declarations, function)?.optimize()?,
+                Self::FoldedAndOptimized => session
+                    .build(
+                        declarations,
+                        function.symbol,
+                        function.signature,
+                        Body::LOCALS,
+                        |builder| {
+                            program.build(index, builder);
+                            Ok::<_, Error>(())
+                        },
+                    )?
+                    .optimize()?,
+            };
+            routed.functions.push(unit.function().clone());
+            unit.compile()
+        };
+        let code: Result<_, _> = module.functions.iter().enumerate().map(compile).collect();
+        let target = compiler.options().target;
+        let code = code.unwrap_or_else(|e| panic!("{self:?}, {target}: {e}\n{routed:#}"));
+        (routed, code)
+    }
+}
+
+/// What a module does where addresses have `pointer_bits`, on the inputs for which it ends in time.
+struct Reference<'a> {
+    pointer_bits: u32,
+    inputs: Vec<&'a Input>,
+    outputs: Vec<Output>,
+}
+
+impl<'a> Reference<'a> {
+    fn new(machine: &Machine<'_>, module: &Module, inputs: &'a [Input], pointer_bits: u32) -> Self {
+        let run = |input| match machine.interpret(module, input, pointer_bits, FUEL) {
+            Err(RunError::OutOfFuel) => None,
+            output => Some((input, output.unwrap())),
+        };
+        let (inputs, outputs) = inputs.iter().filter_map(run).unzip();
+        Self { pointer_bits, inputs, outputs }
+    }
+
+    fn compare(&self, found: &[Output], context: impl Fn() -> String) {
+        for (expected, found) in self.outputs.iter().zip(found) {
+            assert_eq!(found.outcome, expected.outcome, "{}", context());
+            let difference = found.memory.iter().zip(&expected.memory).position(|(a, b)| a != b);
+            assert_eq!(difference, None, "memory differs at this offset; {}", context());
+        }
+    }
+
+    fn interpret(&self, machine: &Machine<'_>, module: &Module, stage: &str) {
+        let bits = self.pointer_bits;
+        let context = || format!("{stage}, interpreted with {bits}-bit addresses:\n{module}");
+        let run = |input: &&Input| {
+            let output = machine.interpret(module, input, bits, 64 * FUEL);
+            output.unwrap_or_else(|error| panic!("{error}; {}", context()))
+        };
+        self.compare(&self.inputs.iter().map(run).collect::<Vec<_>>(), context);
+    }
+}
+
+/// Generates a module, and checks that the passes and the back ends keep its meaning.
 ///
 /// # Panics
 /// If an outcome or the final memory differs from the interpreter's, or a verifier objects.
-pub fn check_ir(bytes: &[u8]) -> Checked {
+pub fn check_ir(bytes: &[u8], scope: Scope) -> Checked {
     let program = Program::new(bytes);
     let module = program.verbatim();
     let _report = Report::new(|| module.to_string());
     let mut machine = Machine::new(&program);
     let reversed: Vec<_> = bytes.iter().rev().copied().collect();
     let mut choices = Choices::new(&reversed);
-    let (inputs, expected): (Vec<_>, Vec<_>) = (0..INPUTS)
-        .map(|_| machine.input(&mut choices))
-        .filter_map(|input| match machine.interpret(&module, &input, FUEL) {
-            Err(RunError::OutOfFuel) => None,
-            output => Some((input, output.unwrap())),
-        })
-        .unzip();
+    let inputs = [(); INPUTS].map(|()| machine.input(&mut choices));
+    let here = Reference::new(&machine, &module, &inputs, usize::BITS);
+    let other_bits = if usize::BITS == 64 { 32 } else { 64 };
+    let elsewhere = (scope == Scope::Everything)
+        .then(|| Reference::new(&machine, &module, &inputs, other_bits));
 
-    for route in [Route::Unoptimized, Route::Optimized, Route::FoldedAndOptimized] {
-        for &target in Target::ALL {
-            let compiler = verifying_compiler(target);
-            let mut session = compiler.session();
-            let mut routed =
-                Module { declarations: module.declarations.clone(), functions: vec![] };
-            let compile = |(index, function): (usize, &surmise::ir::Function)| {
-                let (declarations, symbol) = (&module.declarations, function.symbol);
-                let unit = match route {
-                    Route::Unoptimized => session.load(declarations, function)?,
-                    Route::Optimized => session.load(declarations, function)?.optimize()?,
-                    Route::FoldedAndOptimized => session
-                        .build(declarations, symbol, function.signature, Body::LOCALS, |builder| {
-                            program.build(index, builder);
-                            Ok::<_, Error>(())
-                        })?
-                        .optimize()?,
-                };
-                routed.functions.push(unit.function().clone());
-                unit.compile()
-            };
-            let code: Result<_, _> = module.functions.iter().enumerate().map(compile).collect();
-            let code = code.unwrap_or_else(|e| panic!("{route:?}, {target}: {e}\n{routed:#}"));
-
-            // Passes know no target, so one interpretation serves for all.
-            if target == Target::ALL[0] {
-                let run = |input| machine.interpret(&routed, input, 16 * FUEL).unwrap();
-                let found: Vec<_> = inputs.iter().map(run).collect();
-                compare(&expected, &found, || format!("{route:?}, interpreted:\n{routed}"));
+    for route in scope.narrow(&Route::ALL, reversed.get(1)) {
+        for compiler in scope.compilers(bytes) {
+            let (routed, code) = route.follow(&compiler, &program, &module);
+            let target = compiler.options().target;
+            // Passes know no target, so one interpretation at each width serves for all.
+            if let Some(elsewhere) = elsewhere.as_ref().filter(|_| target == Target::ALL[0]) {
+                for reference in [&here, elsewhere] {
+                    reference.interpret(&machine, &routed, &format!("{route:?}"));
+                    if reference.pointer_bits == 32 {
+                        let split = split(&compiler, &routed);
+                        reference.interpret(&machine, &split, &format!("{route:?} and split"));
+                    }
+                }
             }
             if target.runs_here() {
-                let found = machine.execute(&compiler, code, &inputs);
-                compare(&expected, &found, || format!("{route:?}, on {target}:\n{routed}"));
+                let found = machine.execute(&compiler, code, &here.inputs);
+                here.compare(&found, || format!("{route:?}, on {target}:\n{routed}"));
             }
         }
     }
-    if inputs.is_empty() { Checked::Compiled } else { Checked::Compared }
+    if here.inputs.is_empty() { Checked::Compiled } else { Checked::Compared }
 }
 
-fn compare(expected: &[Output], found: &[Output], context: impl Fn() -> String) {
-    for (expected, found) in expected.iter().zip(found) {
-        assert_eq!(found.outcome, expected.outcome, "{}", context());
-        let difference = found.memory.iter().zip(&expected.memory).position(|(a, b)| a != b);
-        assert_eq!(difference, None, "memory differs at this offset; {}", context());
-    }
+fn split(compiler: &Compiler, module: &Module) -> Module {
+    let Module { declarations, functions } = module;
+    let functions = compiler.for_each(functions.len(), |session, (), index| {
+        let unit = session.load(declarations, &functions[index])?.run(&Pass::SPLIT)?;
+        Ok::<_, Error>(unit.function().clone())
+    });
+    let functions = functions.unwrap_or_else(|error| panic!("{error}"));
+    Module { declarations: declarations.clone(), functions }
 }

@@ -6,10 +6,9 @@ mod subject;
 use std::sync::Arc;
 
 use arbitrary::Unstructured;
-use surmise::Target;
 use surmise_wasm::{Module, Program, wat_to_binary};
 
-use crate::{Checked, Report, verifying_compiler};
+use crate::{Checked, Report, Scope};
 use oracle::Oracle;
 
 /// The calls and loop trips that an instance may make.
@@ -45,21 +44,21 @@ struct Observed {
     memories: Vec<Vec<u8>>,
 }
 
-/// Generates a module, compiles it for every target with verification, and compares its runs with
-/// wasmi's. One with exceptions, which wasmi lacks, is only compiled.
+/// Generates a module, compiles it, and compares its runs with wasmi's. One with exceptions, which
+/// wasmi lacks, is only compiled.
 ///
 /// # Panics
 /// If the module is refused, or a result, trap, global or memory differs.
-pub fn check_wasm(bytes: &[u8]) -> Checked {
+pub fn check_wasm(bytes: &[u8], scope: Scope) -> Checked {
     let mut choices = Unstructured::new(bytes);
-    let Ok((seeds, has_exceptions, text)) = generate(&mut choices) else {
+    let Ok((seeds, has_exceptions, text)) = generate(&mut choices, scope) else {
         return Checked::Compiled;
     };
     let _report = Report::new(|| text.clone());
     let binary = wat_to_binary(&text, None).unwrap();
     let mut runnable = Vec::new();
-    for &target in Target::ALL {
-        let compiler = Arc::new(verifying_compiler(target));
+    for compiler in scope.compilers(bytes).map(Arc::new) {
+        let target = compiler.options().target;
         let program = Program::parse(binary.clone(), target).unwrap();
         if target.runs_here() {
             runnable.push((Module::new(program, &compiler).unwrap(), compiler));
@@ -89,9 +88,12 @@ pub fn check_wasm(bytes: &[u8]) -> Checked {
 }
 
 /// Bits for arguments, whether exceptions are allowed, and the text of a module.
-fn generate(choices: &mut Unstructured<'_>) -> arbitrary::Result<([u64; 4], bool, String)> {
+fn generate(
+    choices: &mut Unstructured<'_>,
+    scope: Scope,
+) -> arbitrary::Result<([u64; 4], bool, String)> {
     let seeds = choices.arbitrary()?;
-    let exceptions_enabled = choices.ratio(1, 5)?;
+    let exceptions_enabled = choices.ratio(1, 5)? && scope == Scope::Everything;
     let config = wasm_smith::Config {
         exceptions_enabled,
         // Otherwise most runs end at their first access.
