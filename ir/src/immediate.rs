@@ -191,6 +191,45 @@ impl Immediate for Access {
     }
 }
 
+/// How far the index of a `bound` may miss and be caught without the check.
+///
+/// The VM promises that for such an index the next node that exits or writes raises the same trap,
+/// as an access to a guard page does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Slack {
+    /// The trap.
+    pub trap: TrapCode,
+    /// How many indices from −1 down are caught; at most [`Self::LIMIT`].
+    pub below: u32,
+    /// How many indices from the limit up are caught; at most [`Self::LIMIT`].
+    pub above: u32,
+}
+
+impl Slack {
+    const BITS: u32 = 28;
+    /// The most slack on either side.
+    pub const LIMIT: u32 = (1 << Self::BITS) - 1;
+
+    /// No slack: only the check itself raises `trap`.
+    pub const fn none(trap: TrapCode) -> Self {
+        Self { trap, below: 0, above: 0 }
+    }
+}
+
+impl Immediate for Slack {
+    #[inline]
+    fn pack(self) -> u64 {
+        let [below, above] = [self.below, self.above].map(|side| u64::from(side.min(Self::LIMIT)));
+        self.trap.pack() | below << 8 | above << (8 + Self::BITS)
+    }
+
+    #[inline]
+    fn unpack(bits: u64) -> Self {
+        let [below, above] = [8, 8 + Self::BITS].map(|shift| (bits >> shift) as u32 & Self::LIMIT);
+        Self { trap: TrapCode::unpack(bits), below, above }
+    }
+}
+
 /// How a call is made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct CallInfo {

@@ -40,7 +40,7 @@ pub use eval::{Evaluated, evaluate};
 pub use function::{Block, Function, Inst, Node, Nodes, Origin, Table, Value};
 pub use graph::{Graph, ReversePostorder};
 pub use heap::{Heap, HeapRange, Heaps};
-pub use immediate::{Access, CallInfo, Checkpoint, Immediate, Resume, TrapCode, Width};
+pub use immediate::{Access, CallInfo, Checkpoint, Immediate, Resume, Slack, TrapCode, Width};
 pub use interpret::{Host, HostCall, Interpreter, Memory, RunError};
 pub use op::{ImmediateKind, Kind, Op, OpInfo};
 pub use outcome::{Frame, Outcome};

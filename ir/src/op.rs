@@ -60,6 +60,8 @@ pub enum ImmediateKind {
     Checkpoint,
     /// A [`TrapCode`](crate::TrapCode).
     TrapCode,
+    /// A [`Slack`](crate::Slack).
+    Slack,
     /// A [`Table`](crate::Table).
     Table,
 }
@@ -297,6 +299,9 @@ opcodes! {
     Call   "call"    <CallInfo> (Ptr, Rest)    -> Void [CALLS];
     /// Traps if the condition holds.
     TrapIf "trap_if" <TrapCode> (Bool)         -> Void [EXITS];
+    /// Traps unless the first operand is below the second, unsigned. It may be left out where the
+    /// index is known to miss by no more than the slack.
+    Bound  "bound"   <Slack>    (I32, Same)    -> Void [EXITS];
     /// Deoptimizes to the state unless the condition holds.
     Guard  "guard"              (Bool, State)  -> Void [EXITS];
 

@@ -2,7 +2,7 @@
 
 use crate::{
     Access, CallInfo, Checkpoint, Convention, Declarations, Entity, Error, Function, Heap,
-    Immediate, ImmediateKind, Inst, Kind, Node, Op, Symbol, Table, Type, Width,
+    Immediate, ImmediateKind, Inst, Kind, Node, Op, Slack, Symbol, Table, Type, Width,
 };
 
 /// The most bytes that one `stack_area` can take.
@@ -106,6 +106,7 @@ impl Checker<'_> {
             ImmediateKind::Access => Access::unpack(immediate).pack() == immediate,
             ImmediateKind::CallInfo => CallInfo::unpack(immediate).pack() == immediate,
             ImmediateKind::Checkpoint => Checkpoint::unpack(immediate).pack() == immediate,
+            ImmediateKind::Slack => Slack::unpack(immediate).pack() == immediate,
             ImmediateKind::TrapCode => (1..=255).contains(&immediate),
         };
         require(fits, "has a malformed immediate")

@@ -19,6 +19,7 @@ impl Folder<'_, '_> {
         match (op, args) {
             (Op::State, _) => None,
             (Op::TrapIf, &[condition]) => (nodes.constant(condition)? == 0).then_some(condition),
+            (Op::Bound, &[x, limit]) => (nodes.constant(x)? < nodes.constant(limit)?).then_some(x),
             (Op::Guard, &[condition, _]) => (nodes.constant(condition)? != 0).then_some(condition),
             (Op::Select, &[condition, a, b]) => self.select(ty, condition, a, b),
             (_, &[x]) => match nodes.constant(x) {

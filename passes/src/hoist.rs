@@ -105,7 +105,8 @@ impl Hoist {
     }
 }
 
-fn preheader(function: &Function, flow: &ControlFlow, id: LoopId) -> Option<Block> {
+/// The one block that enters the loop, if it does so by a jump.
+pub(crate) fn preheader(function: &Function, flow: &ControlFlow, id: LoopId) -> Option<Block> {
     let predecessors = &function.graph.predecessors[flow.loops[id].header];
     let mut entries = predecessors.iter().copied().filter(|&from| !flow.contains(id, from));
     let only = entries.next().filter(|_| entries.next().is_none())?;

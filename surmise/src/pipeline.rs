@@ -2,7 +2,7 @@
 
 use surmise_ir::{Declarations, Function};
 use surmise_passes::{
-    Branches, ControlFlow, DeadCode, Hoist, Layout, Simplify, Split, form_selects,
+    Branches, ControlFlow, DeadCode, Hoist, Layout, Ranges, Simplify, Split, form_selects,
     remove_dead_stores,
 };
 
@@ -16,6 +16,7 @@ pub(crate) struct Workspace {
     branches: Branches,
     simplify: Simplify,
     hoist: Hoist,
+    ranges: Ranges,
     dead_code: DeadCode,
 }
 
@@ -75,6 +76,14 @@ impl Pass {
             needs_flow: true,
             run: |w, declarations| {
                 w.hoist.run(&mut w.function, declarations, &w.flow);
+                Edges::Kept
+            },
+        },
+        Self {
+            name: "ranges",
+            needs_flow: true,
+            run: |w, declarations| {
+                w.ranges.run(&mut w.function, declarations, &w.flow);
                 Edges::Kept
             },
         },

@@ -233,7 +233,8 @@ impl<T: Target> Driver<'_, T> {
                 self.emitter.code.may_trap(Some(nodes.immediate(node)));
                 self.target.trap(self.emitter.code);
             }
-            Op::TrapIf => {
+            // A `bound`'s immediate starts with its trap code too.
+            Op::TrapIf | Op::Bound => {
                 let jump = self.target.emit_condition(&mut self.emitter, self.forms[node]);
                 self.emitter.code.origin = nodes.origin(node);
                 self.emitter.code.trap_if(jump, nodes.immediate(node));

@@ -208,6 +208,11 @@ fn select_node<T: Target>(target: &T, selector: &mut Selector<'_>, node: Node) -
             }
             return form;
         }
+        Op::Bound => {
+            let test = Test::Compare(Op::LtU, args[0], args[1]);
+            let condition = Condition { test, negated: true, is_exclusive: true };
+            return target.select_condition(selector, condition);
+        }
         Op::Jump | Op::Trap => {}
         Op::Switch => {
             selector.operand(args[0], Constraint::Late);

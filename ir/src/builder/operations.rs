@@ -1,7 +1,7 @@
 //! The builder's methods for nodes that stay within a block.
 
 use super::Builder;
-use crate::{Access, Immediate, Inst, Op, Symbol, TrapCode, Type, Value};
+use crate::{Access, Immediate, Inst, Op, Slack, Symbol, TrapCode, Type, Value};
 
 impl Builder<'_> {
     /// The parameter at `index`.
@@ -114,6 +114,14 @@ impl Builder<'_> {
                     immediate: code.pack(),
                 });
             }
+        }
+    }
+
+    /// Traps unless `index` is below `limit`, or leaves that to the next access as `slack` allows.
+    #[inline]
+    pub fn bound(&mut self, index: Value, limit: Value, slack: Slack) {
+        if let Some(args) = self.node_array([index, limit]) {
+            self.emit(Inst::new(Op::Bound, Type::Void, &args).with(slack));
         }
     }
 

@@ -2,8 +2,8 @@
 
 use super::{HostCall, Interpreter, Pinned, RunError};
 use crate::{
-    Access, Block, CallInfo, Entity, Frame, Function, Immediate, Inst, Node, Op, Outcome, Table,
-    TrapCode, Type, evaluate,
+    Access, Block, CallInfo, Entity, Frame, Function, Immediate, Inst, Node, Op, Outcome, Slack,
+    Table, TrapCode, Type, evaluate,
 };
 
 /// The most values that all active frames can hold together.
@@ -145,6 +145,8 @@ impl<'i, 'a> Machine<'i, 'a> {
             })?,
             Op::TrapIf if a == 0 => {}
             Op::TrapIf | Op::Trap => return Err(TrapCode::unpack(immediate).into()),
+            Op::Bound if a < b => {}
+            Op::Bound => return Err(Slack::unpack(immediate).trap.into()),
             Op::Guard if a != 0 => {}
             Op::Guard => return Err(Stop::Finished(Outcome::Deoptimized(self.frames(args[1])))),
             Op::Jump => self.follow(0),

@@ -6,7 +6,7 @@ use super::syntax::{BLANK, BlockSyntax, FunctionSyntax, Line, Operand};
 use super::{Parsed, Position};
 use crate::{
     Access, CallInfo, Checkpoint, Convention, Declarations, Heap, Immediate, ImmediateKind, Kind,
-    Op, Origin, Resume, Signature, SignatureId, Symbol, TrapCode, Type,
+    Op, Origin, Resume, Signature, SignatureId, Slack, Symbol, TrapCode, Type,
 };
 
 pub(super) fn parse(text: &str) -> Parsed<(Declarations, Vec<FunctionSyntax<'_>>)> {
@@ -322,6 +322,7 @@ impl<'a> Parser<'a> {
             ImmediateKind::CallInfo => self.call_info()?.pack(),
             ImmediateKind::Checkpoint => self.checkpoint()?.pack(),
             ImmediateKind::TrapCode => self.trap_code()?.pack(),
+            ImmediateKind::Slack => self.slack()?.pack(),
             ImmediateKind::Table => {
                 line.blocks = self.enclosed(BRACKETS, Self::label)?;
                 0
@@ -384,6 +385,19 @@ impl<'a> Parser<'a> {
             "poke" => Resume::Poke(self.integer()?),
             "local" => Resume::Local(self.integer()?),
             _ => return Err(token.unexpected("`before`, `ignore`, `push`, `poke` or `local`")),
+        })
+    }
+
+    fn slack(&mut self) -> Parsed<Slack> {
+        let side = |parser: &mut Self| {
+            parser.read("a slack below 0x10000000", |text| {
+                parse_integer(text)?.try_into().ok().filter(|&side| side <= Slack::LIMIT)
+            })
+        };
+        Ok(Slack {
+            trap: self.trap_code()?,
+            below: self.setting("below", side)?.unwrap_or(0),
+            above: self.setting("above", side)?.unwrap_or(0),
         })
     }
 

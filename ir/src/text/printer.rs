@@ -7,8 +7,8 @@ use super::spelling::{Name, ROOT_HEAPS, TRAP_CODES, WIDTHS, write_constant};
 use super::syntax::BLANK;
 use crate::{
     Access, Block, CallInfo, Checkpoint, Convention, Declarations, Entity, Function, Heap,
-    Immediate, ImmediateKind, Inst, Module, Node, Op, Origin, Resume, Set, Signature, Symbol,
-    Table, TrapCode, Type, verify,
+    Immediate, ImmediateKind, Inst, Module, Node, Op, Origin, Resume, Set, Signature, Slack,
+    Symbol, Table, TrapCode, Type, verify,
 };
 
 /// Valid functions are numbered as [`Function::compact`] would, so the text is a fixed point of
@@ -205,6 +205,10 @@ impl<'a> Printer<'a> {
             ImmediateKind::Number => items.push(immediate.to_string()),
             ImmediateKind::Symbol => items.push(symbol(declarations, Symbol::unpack(immediate))),
             ImmediateKind::TrapCode => items.push(trap_code(TrapCode::unpack(immediate))),
+            ImmediateKind::Slack => {
+                let Slack { trap, below, above } = Slack::unpack(immediate);
+                items.push(format!("{} below={below} above={above}", trap_code(trap)));
+            }
             ImmediateKind::Access => items.extend(access(declarations, Access::unpack(immediate))),
             ImmediateKind::CallInfo => {
                 let mut operands = items.into_iter();
