@@ -28,6 +28,7 @@ mod error;
 mod features;
 mod module;
 mod program;
+mod room;
 mod runtime;
 pub mod script;
 mod sections;

@@ -1,11 +1,14 @@
 //! A program together with its own code, linked for this machine.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use surmise::Compiler;
 use surmise::jit::Image;
 
 use crate::abi::Helper;
+use crate::room::Room;
 use crate::runtime::helper_address;
 use crate::{Error, Import, Program};
 
@@ -14,9 +17,11 @@ use crate::{Error, Import, Program};
 pub struct Module(Arc<Linked>);
 
 struct Linked {
-    program: Program,
+    program: Arc<Program>,
     image: Image,
     code_bytes: usize,
+    /// The same program, compiled for memories that have another room than it expects.
+    refits: Mutex<BTreeMap<Option<Room>, Module>>,
 }
 
 impl Module {
@@ -25,16 +30,33 @@ impl Module {
     /// # Errors
     /// As [`Program::compile`], or if the compiler's code is not meant to run in this process.
     pub fn new(program: Program, compiler: &Compiler) -> Result<Self, Error> {
+        let room = program.expected_room();
+        Self::link(program.into(), room, compiler)
+    }
+
+    /// This module with code for a memory that has `room`, which its checks hold as a constant.
+    pub(crate) fn fitted(&self, room: Option<Room>, compiler: &Compiler) -> Result<Self, Error> {
+        let Linked { program, refits, .. } = &*self.0;
+        if room == program.expected_room() {
+            return Ok(self.clone());
+        }
+        Ok(match refits.lock().unwrap_or_else(PoisonError::into_inner).entry(room) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(new) => new.insert(Self::link(program.clone(), room, compiler)?).clone(),
+        })
+    }
+
+    fn link(program: Arc<Program>, room: Option<Room>, compiler: &Compiler) -> Result<Self, Error> {
         if compiler.options().standalone {
             return Err(Error::Misuse("standalone code cannot run in a store"));
         }
-        let functions = program.compile(compiler)?;
+        let functions = program.compile_for(room, compiler)?;
         let code_bytes = functions.iter().map(|function| function.code.len()).sum();
         let image = compiler.link(program.declarations(), functions, |symbol| {
             let index = program.helpers.iter().position(|helper| helper.symbol == symbol)?;
             Some(helper_address(Helper::ALL[index]))
         })?;
-        Ok(Self(Arc::new(Linked { program, image, code_bytes })))
+        Ok(Self(Arc::new(Linked { program, image, code_bytes, refits: Mutex::default() })))
     }
 
     /// What it needs from outside, in order.

@@ -8,6 +8,7 @@ use surmise::{Compiler, Target, Unit};
 use wasmparser::ExternalKind;
 
 use crate::abi::{self, DeclaredHelper, Heaps, Helper, Layout};
+use crate::room::Room;
 use crate::sections::{Names, Sections};
 use crate::translate::{Scratch, translate};
 use crate::{Error, Import};
@@ -90,7 +91,7 @@ impl Program {
     /// # Errors
     /// With the first function that is invalid, too large, or needs an unsupported feature.
     pub fn compile(&self, compiler: &Compiler) -> Result<Vec<CompiledFunction>, Error> {
-        self.for_each_optimized(compiler, |unit| Ok(unit.compile()?))
+        self.compile_for(self.expected_room(), compiler)
     }
 
     /// The text of each function's IR, once it is optimized.
@@ -98,11 +99,25 @@ impl Program {
     /// # Errors
     /// As [`compile`](Self::compile).
     pub fn optimized_ir(&self, compiler: &Compiler) -> Result<Vec<String>, Error> {
-        self.for_each_optimized(compiler, |unit| Ok(unit.to_string()))
+        self.for_each_optimized(self.expected_room(), compiler, |unit| Ok(unit.to_string()))
+    }
+
+    /// The room that its memory wants, if the target needs bounds checks.
+    pub(crate) fn expected_room(&self) -> Option<Room> {
+        self.sections.memory.filter(|_| self.layout.pointer_bits == 32).map(Room::wanted)
+    }
+
+    pub(crate) fn compile_for(
+        &self,
+        room: Option<Room>,
+        compiler: &Compiler,
+    ) -> Result<Vec<CompiledFunction>, Error> {
+        self.for_each_optimized(room, compiler, |unit| Ok(unit.compile()?))
     }
 
     fn for_each_optimized<T: Send>(
         &self,
+        room: Option<Room>,
         compiler: &Compiler,
         finish: impl Fn(Unit<'_, '_>) -> Result<T, Error> + Sync,
     ) -> Result<Vec<T>, Error> {
@@ -110,7 +125,7 @@ impl Program {
             return Err(Error::Misuse("the program was parsed for another target"));
         }
         compiler.for_each(self.symbols.len(), |session, scratch: &mut Scratch, index| {
-            finish(translate(self, index, session, scratch)?.optimize()?)
+            finish(translate(self, index, room, session, scratch)?.optimize()?)
         })
     }
 

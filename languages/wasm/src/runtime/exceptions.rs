@@ -6,7 +6,6 @@
 //! address keeps one alive, which is safe because exceptions never move.
 
 use std::cell::{Cell, RefCell};
-use std::mem::MaybeUninit;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -14,6 +13,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::FxHashMap;
 
+use super::stack::visit_stack;
 use super::{Global, Handle, Runtime, StoreId, Tag, Val};
 use crate::{Error, ValType};
 
@@ -143,35 +143,5 @@ impl Runtime {
                 visit_stack(end as usize, visit);
             }
         }
-    }
-}
-
-/// Visits the registers that callees preserve, and every word of the stack up to `end`.
-///
-/// # Safety
-/// `end` must lie in a caller's frame, on the same stack.
-#[inline(never)]
-unsafe fn visit_stack(end: usize, visit: &mut dyn FnMut(usize)) {
-    unsafe extern "C" {
-        fn getcontext(context: *mut libc::ucontext_t) -> libc::c_int;
-    }
-    let mut registers = MaybeUninit::<libc::ucontext_t>::zeroed();
-    // SAFETY: the context is never resumed, so the call returns once.
-    unsafe { getcontext(registers.as_mut_ptr()) };
-    // This function's own saves may lie on either side of `registers`, but not below a callee's.
-    // SAFETY: the caller vouches for `end`.
-    unsafe { visit_callers(end, visit) };
-    std::hint::black_box(&registers);
-}
-
-/// # Safety
-/// As for [`visit_stack`].
-#[inline(never)]
-unsafe fn visit_callers(end: usize, visit: &mut dyn FnMut(usize)) {
-    let marker = 0_usize;
-    let start = std::hint::black_box(&raw const marker) as usize;
-    for address in (start..end).step_by(size_of::<usize>()) {
-        // SAFETY: all of the stack between two live frames is mapped.
-        visit(unsafe { (address as *const usize).read_volatile() });
     }
 }

@@ -29,9 +29,10 @@ impl Runtime {
         }
         let context = Context::new(layout.size);
         self.define(&mut members, module, &context)?;
+        let room = members.memory.and_then(|memory| self.memories.get(memory).room());
         let index = self.instances.add(InstanceData {
             runtime: self,
-            module: module.clone(),
+            module: module.fitted(room, &self.thunks.compiler)?,
             context,
             types: sections.types.iter().map(|ty| self.intern(ty)).collect(),
             members,

@@ -1,36 +1,32 @@
-//! Linear memories, each at the start of a reservation that no access can get past.
+//! Linear memories, each in a reservation that no access can get past.
 
 use std::{io, ptr};
 
+use super::reservation::Reservation;
 use super::span;
 use crate::abi::Extent;
+use crate::room::{self, Room};
 use crate::{Error, Limits};
 
-const PAGE: usize = 1 << 16;
+const PAGE: usize = room::PAGE as usize;
 const PAGE_LIMIT: u32 = 1 << 16;
-/// Room for the largest index plus the largest offset, and for the width of the access.
-const RESERVATION: usize = (8 << 30) + PAGE;
 
 #[repr(C)]
 pub(super) struct MemoryData {
     /// Comes first, so that its address is the memory's.
     pub(super) extent: Extent,
     max: Option<u32>,
+    reservation: Reservation,
 }
 
 impl MemoryData {
-    pub(super) fn new(Limits { min, max }: Limits) -> Result<Self, Error> {
+    pub(super) fn new(limits @ Limits { min, max }: Limits) -> Result<Self, Error> {
         if min > max.unwrap_or(PAGE_LIMIT).min(PAGE_LIMIT) {
             return Err(Error::Misuse("a memory starts larger than it may be"));
         }
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-        // SAFETY: a new mapping at an address of the system's choice disturbs nothing.
-        let base =
-            unsafe { libc::mmap(ptr::null_mut(), RESERVATION, libc::PROT_NONE, flags, -1, 0) };
-        if base == libc::MAP_FAILED {
-            return Err(io::Error::last_os_error().into());
-        }
-        let memory = Self { extent: Extent { base: (base as usize).into(), size: 0.into() }, max };
+        let reservation = Reservation::new(limits)?;
+        let extent = Extent { base: reservation.base().into(), size: 0.into() };
+        let memory = Self { extent, max, reservation };
         memory.grow(min).ok_or_else(io::Error::last_os_error)?;
         Ok(memory)
     }
@@ -39,10 +35,15 @@ impl MemoryData {
         Limits { min: self.extent.size.get() as u32, max: self.max }
     }
 
+    pub(super) fn room(&self) -> Option<Room> {
+        self.reservation.room
+    }
+
     /// Adds `pages`, and gives the number before.
     pub(super) fn grow(&self, pages: u32) -> Option<u32> {
         let old = self.limits().min;
-        let new = old.checked_add(pages).filter(|&new| new <= PAGE_LIMIT)?;
+        let limit = self.room().map_or(PAGE_LIMIT, |room| room.bytes() / room::PAGE);
+        let new = old.checked_add(pages).filter(|&new| new <= limit)?;
         if self.max.is_some_and(|max| new > max) {
             return None;
         }
@@ -96,12 +97,5 @@ impl MemoryData {
     #[inline]
     fn len(&self) -> usize {
         self.extent.size.get() * PAGE
-    }
-}
-
-impl Drop for MemoryData {
-    fn drop(&mut self) {
-        // SAFETY: the mapping is this memory's own, and its store is gone.
-        unsafe { libc::munmap(self.base().cast(), RESERVATION) };
     }
 }

@@ -14,6 +14,8 @@ mod helpers;
 mod instance;
 mod instantiate;
 mod memory;
+mod reservation;
+mod stack;
 mod store;
 mod table;
 mod thunks;

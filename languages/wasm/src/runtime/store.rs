@@ -148,7 +148,7 @@ impl Store {
     /// A memory of zeros.
     ///
     /// # Errors
-    /// If the system cannot reserve 8 GiB of addresses for it.
+    /// If the system cannot reserve addresses for it.
     pub fn new_memory(&mut self, limits: Limits) -> Result<Memory, Error> {
         Ok(Memory(self.0.handle(self.0.memories.add(MemoryData::new(limits)?))))
     }

@@ -34,7 +34,7 @@ pub(super) enum Kind {
 }
 
 pub(super) struct Thunks {
-    compiler: Arc<Compiler>,
+    pub(super) compiler: Arc<Compiler>,
     addresses: RefCell<FxHashMap<(Kind, usize), usize>>,
     images: RefCell<BTreeMap<usize, (Kind, Image)>>,
 }

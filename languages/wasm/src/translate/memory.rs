@@ -1,5 +1,5 @@
-//! Linear memory. Every address that an index and an offset can form lies in its reservation, so
-//! an access out of bounds faults and needs no check.
+//! Linear memory. An access out of bounds faults in the memory's reservation. On a 32-bit target,
+//! a check directly before it keeps it from going further.
 
 use smallvec::SmallVec;
 use surmise::ir::{Access, Op, TrapCode, Type, Value, Width};
@@ -40,7 +40,7 @@ impl Translator<'_, '_> {
     #[inline]
     pub(super) fn load(&mut self, ty: Type, width: Width, offset: u64) {
         let [index] = self.pop();
-        let (address, offset) = self.address_with(index, offset);
+        let (address, offset) = self.address(index, offset, width.bytes(ty, 32));
         let value = self.builder.load(ty, address, self.access(offset, width));
         self.builder.push(value);
     }
@@ -48,7 +48,8 @@ impl Translator<'_, '_> {
     #[inline]
     pub(super) fn store(&mut self, width: Width, offset: u64) {
         let [index, value] = self.pop();
-        let (address, offset) = self.address_with(index, offset);
+        let length = self.room.map_or(0, |_| width.bytes(self.builder.type_of(value), 32));
+        let (address, offset) = self.address(index, offset, length);
         self.builder.store(address, value, self.access(offset, width));
     }
 
@@ -71,11 +72,14 @@ impl Translator<'_, '_> {
             return self.bulk(Helper::MemoryCopy, &[], TrapCode::OUT_OF_BOUNDS);
         };
         let [to, from, _] = self.pop();
-        let (to, from, (ty, width)) = (self.address(to), self.address(from), pieces.shape());
-        let ty = if pieces.length > INTEGER_COPY_LIMIT { Type::F64 } else { ty };
+        let (from, (ty, width)) = (self.start_of(from, pieces), pieces.shape());
+        // A 32-bit target has no unaligned access to float registers.
+        let is_long = pieces.length > INTEGER_COPY_LIMIT && self.room.is_none();
+        let ty = if is_long { Type::F64 } else { ty };
         // The ranges may overlap, so all is read before anything is written.
         let load = |offset| self.builder.load(ty, from, self.access(offset, width));
         let values: SmallVec<[Value; 8]> = pieces.offsets().map(load).collect();
+        let to = self.start_of(to, pieces);
         for (offset, value) in pieces.offsets().zip(values) {
             self.builder.store(to, value, self.access(offset, width));
         }
@@ -86,7 +90,8 @@ impl Translator<'_, '_> {
             return self.bulk(Helper::MemoryFill, &[], TrapCode::OUT_OF_BOUNDS);
         };
         let [to, byte, _] = self.pop();
-        let (to, (ty, width), mask) = (self.address(to), pieces.shape(), self.builder.i32(0xff));
+        let (to, (ty, width), mask) =
+            (self.start_of(to, pieces), pieces.shape(), self.builder.i32(0xff));
         let mut byte = self.builder.binary(Op::And, byte, mask);
         if ty == Type::I64 {
             byte = self.builder.convert(Op::Zext, ty, byte);
@@ -106,17 +111,22 @@ impl Translator<'_, '_> {
         Some(Pieces { length: length as i32, size: 1 << length.ilog2().min(3) })
     }
 
-    #[inline]
-    fn address(&mut self, index: Value) -> Value {
-        let base = self.builder.pinned(MEMORY_BASE);
-        let index = self.builder.convert(Op::Zext, Type::Ptr, index);
-        self.builder.binary(Op::Add, base, index)
+    fn start_of(&mut self, index: Value, pieces: Pieces) -> Value {
+        self.address(index, 0, pieces.length as u32).0
     }
 
-    /// An address, and the part of `offset` that is left for the access.
+    /// An address for `length` bytes, and the part of `offset` that is left for the access. That
+    /// access has to come next, because the check counts on it.
     #[inline]
-    fn address_with(&mut self, index: Value, offset: u64) -> (Value, i32) {
-        let address = self.address(index);
+    fn address(&mut self, index: Value, offset: u64, length: u32) -> (Value, i32) {
+        if let Some(room) = self.room {
+            let (limit, slack) = room.check(offset as u32, length);
+            let limit = self.builder.i32(limit as i32);
+            self.builder.bound(index, limit, slack);
+        }
+        let base = self.builder.pinned(MEMORY_BASE);
+        let index = self.builder.convert(Op::Zext, Type::Ptr, index);
+        let address = self.builder.binary(Op::Add, base, index);
         if let Ok(offset) = offset.try_into() {
             return (address, offset);
         }

@@ -7,6 +7,7 @@
 mod calls;
 mod control;
 mod exceptions;
+mod locals;
 mod loops;
 mod memory;
 mod numeric;
@@ -20,14 +21,17 @@ use surmise::{Session, Unit};
 use wasmparser::{BinaryReader, FuncValidatorAllocations};
 
 use self::control::Frame;
+use self::locals::Locals;
 use self::loops::Loops;
 use crate::abi::{CONTEXT, Helper};
-use crate::{Error, FuncType, Program, ValType, features};
+use crate::room::Room;
+use crate::{Error, FuncType, Program, features};
 
 /// One thread's memory, kept from function to function.
 #[derive(Default)]
 pub(crate) struct Scratch {
     validator: FuncValidatorAllocations,
+    locals: Locals,
     loops: Loops,
     frames: Vec<Frame>,
     values: Vec<Value>,
@@ -38,6 +42,7 @@ pub(crate) struct Scratch {
 pub(crate) fn translate<'s, 'c>(
     program: &'s Program,
     index: usize,
+    room: Option<Room>,
     session: &'s mut Session<'c>,
     scratch: &mut Scratch,
 ) -> Result<Unit<'s, 'c>, Error> {
@@ -50,7 +55,7 @@ pub(crate) fn translate<'s, 'c>(
     let ty = program.sections.canonical[body.ty as usize];
     let (symbol, signature) = (program.symbols[index], program.signatures[ty as usize]);
     session.build(program.declarations(), symbol, signature, locals, |builder| {
-        Translator { builder, program, scratch, ty: program.sections.ty(ty) }.body(reader)
+        Translator { builder, program, scratch, room, ty: program.sections.ty(ty) }.body(reader)
     })
 }
 
@@ -59,6 +64,8 @@ struct Translator<'t, 'b> {
     builder: &'t mut Builder<'b>,
     program: &'t Program,
     scratch: &'t mut Scratch,
+    /// What indices are checked against, if they are.
+    room: Option<Room>,
     /// The type of the function.
     ty: &'t FuncType,
 }
@@ -73,21 +80,6 @@ impl Translator<'_, '_> {
             reader.visit_operator(self)?;
         }
         self.return_();
-        Ok(())
-    }
-
-    fn initialize_locals(&mut self, reader: &mut BinaryReader<'_>) -> Result<(), Error> {
-        let mut next = self.ty.params.len() as u32;
-        for index in 0..next {
-            let param = self.builder.param(index);
-            self.builder.set_local(index, param);
-        }
-        for _ in 0..reader.read_var_u32()? {
-            let count = reader.read_var_u32()?;
-            let zero = self.builder.constant(ValType::of(reader.read()?).ir(), 0);
-            (next..next + count).for_each(|index| self.builder.set_local(index, zero));
-            next += count;
-        }
         Ok(())
     }
 

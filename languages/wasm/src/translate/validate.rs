@@ -5,10 +5,10 @@ use wasmparser::{
     VisitOperator,
 };
 
-use super::{Loops, Scratch};
+use super::{Locals, Loops, Scratch};
 use crate::{Error, Program, features};
 
-/// Validates the body at `index`, and gives the number of its locals and parameters.
+/// Validates the body at `index`, and gives how many locals the builder needs.
 pub(super) fn validate(
     program: &Program,
     index: usize,
@@ -24,21 +24,23 @@ pub(super) fn validate(
     };
     let mut validator = function.into_validator(std::mem::take(&mut scratch.validator));
     validator.read_locals(&mut reader)?;
-    let locals = validator.len_locals();
-    scratch.loops.reset(locals);
+    let Scratch { locals, loops, .. } = scratch;
+    *locals = Locals::new(validator.len_locals(), reader.bytes_remaining());
+    loops.reset(validator.len_locals());
 
-    let mut visitor = Visitor { validator, loops: &mut scratch.loops, offset: 0 };
+    let mut visitor = Visitor { validator, locals, loops, offset: 0 };
     while !reader.eof() {
         visitor.offset = reader.original_position();
         reader.visit_operator(&mut visitor)??;
     }
     reader.finish_expression(&visitor)?;
     scratch.validator = visitor.validator.into_allocations();
-    Ok(locals)
+    Ok(scratch.locals.len())
 }
 
 struct Visitor<'v> {
     validator: FuncValidator<&'v ValidatorResources>,
+    locals: &'v mut Locals,
     loops: &'v mut Loops,
     offset: u64,
 }
@@ -56,11 +58,14 @@ macro_rules! note {
     ($v:ident Loop $ty:ident) => {
         $v.loops.begin()
     };
+    ($v:ident LocalGet $local:ident) => {
+        $v.locals.number($local)
+    };
     ($v:ident LocalSet $local:ident) => {
-        $v.loops.assign($local)
+        $v.loops.assign($v.locals.number($local))
     };
     ($v:ident LocalTee $local:ident) => {
-        $v.loops.assign($local)
+        $v.loops.assign($v.locals.number($local))
     };
     ($v:ident End) => {
         if $v.current_frame() == Some(FrameKind::Loop) {

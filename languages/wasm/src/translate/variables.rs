@@ -9,14 +9,14 @@ use crate::sections::{Constant, Global};
 impl Translator<'_, '_> {
     #[inline]
     pub(super) fn local_get(&mut self, index: u32) {
-        let value = self.builder.local(index);
+        let value = self.builder.local(self.scratch.locals.number(index));
         self.builder.push(value);
     }
 
     #[inline]
     pub(super) fn local_set(&mut self, index: u32) -> Value {
         let [value] = self.pop();
-        self.builder.set_local(index, value);
+        self.builder.set_local(self.scratch.locals.number(index), value);
         value
     }
 
