@@ -11,6 +11,8 @@ use crate::ControlFlow;
 const TRIPS: f32 = 8.0;
 /// The odds of an edge into cold code.
 const COLD_ODDS: f32 = 1.0 / 1024.0;
+/// The odds of an arm that calls against one that does not. Such arms tend to handle rare cases.
+const CALL_ODDS: f32 = 0.25;
 /// A block that is not cold runs at least this often, relative to its loop's header.
 const WARM_FLOOR: f32 = 1.0 / 64.0;
 const FREQUENCY_LIMIT: f32 = 1e9;
@@ -39,6 +41,8 @@ pub struct Layout {
     pub inflows: Lists<Block, f32>,
     /// Blocks that are marked cold, or from which every path traps, throws or meets such a mark.
     unlikely: Set<Block>,
+    /// Blocks that make a call and have one predecessor.
+    calling_arms: Set<Block>,
     warm: Set<Block>,
     indices: Column<Block, u32>,
 }
@@ -91,7 +95,13 @@ impl Layout {
 
     fn find_unlikely(&mut self, function: &Function, flow: &ControlFlow) {
         self.unlikely.reset(function.graph.len());
+        self.calling_arms.reset(function.graph.len());
         for &block in flow.order.iter().rev() {
+            let calls =
+                || function.order[block].iter().any(|&node| function.nodes.ops[node].is_call());
+            if function.graph.predecessors[block].len() == 1 && calls() {
+                self.calling_arms.insert(block);
+            }
             let doomed = match &function.graph.successors[block] {
                 [] => {
                     matches!(function.nodes.ops[function.terminator(block)], Op::Trap | Op::Throw)
@@ -128,6 +138,8 @@ impl Layout {
                 COLD_ODDS
             } else if flow.exits_loop(block, edge.to) {
                 1.0 / (TRIPS - 1.0)
+            } else if self.calling_arms.contains(edge.to) {
+                CALL_ODDS
             } else {
                 1.0
             };

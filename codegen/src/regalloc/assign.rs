@@ -14,7 +14,7 @@ use crate::select::{Constraint, Demand, Operand, Output, Selection, Shape};
 use crate::{Class, Input, Machine, Reg, RegSet};
 
 /// A value that is at least this likely to be live across a call wants a preserved register.
-pub(super) const CROSSES: f32 = 0.3;
+pub(super) const CROSSES: f32 = 0.5;
 /// Saving one more preserved register pays if it spares this many spills in a run of the function.
 const WORTH_SAVING: f32 = 0.3;
 /// How many phis and tied results a hint is followed through.
