@@ -1,9 +1,11 @@
 //! The one query that tells optimizations what a node reads, writes and defines.
 
-use crate::{Access, CallInfo, Declarations, Heap, HeapRange, Node, Nodes, Type, Width};
+use std::hash::{Hash, Hasher};
+
+use crate::{Access, CallInfo, Declarations, Entity, Heap, HeapRange, Node, Nodes, Type, Width};
 
 /// A place in memory, together with the way that it is read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HeapLocation {
     /// The address operand.
     pub base: Node,
@@ -15,6 +17,14 @@ pub struct HeapLocation {
     pub width: Width,
     /// The type of the value.
     pub ty: Type,
+}
+
+impl Hash for HeapLocation {
+    /// Locations seldom differ in anything but their address.
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64((self.base.index() as u64) << 32 | u64::from(self.offset as u32));
+    }
 }
 
 impl HeapLocation {

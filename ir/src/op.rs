@@ -125,9 +125,9 @@ macro_rules! opcodes {
             }
         }
 
-        static FLAGS: [u16; Op::ALL.len()] = [$(0 $(| $flag)*),+];
+        const FLAGS: &[u16; Op::ALL.len()] = &[$(0 $(| $flag)*),+];
 
-        static TABLE: [OpInfo; Op::ALL.len()] = [$(OpInfo {
+        const TABLE: &[OpInfo; Op::ALL.len()] = &[$(OpInfo {
             name: $name,
             operands: &[$(Kind::$operand),*],
             result: Kind::$result,

@@ -44,7 +44,8 @@ impl Kind {
 ///
 /// # Errors
 /// With the first operand, result or immediate that does not fit.
-#[inline]
+// Inlined, most of the checks fold away for an opcode that the caller knows.
+#[inline(always)]
 pub fn check_types(
     function: &Function,
     declarations: &Declarations,
@@ -75,7 +76,7 @@ impl Checker<'_> {
     }
 
     /// What the table says about every opcode.
-    #[inline]
+    #[inline(always)]
     fn signature(&self) -> Checked {
         let Inst { op, ty, args, immediate } = self.inst;
         let info = op.info();
@@ -113,7 +114,7 @@ impl Checker<'_> {
     }
 
     /// What the descriptions in the table add.
-    #[inline]
+    #[inline(always)]
     fn particulars(&self) -> Checked {
         let Self { function, declarations, inst: Inst { op, ty, args, immediate } } = *self;
         let own = || declarations.signature(function.signature);

@@ -24,13 +24,19 @@ impl DeadCode {
         live.reset(nodes.len());
         for &root in order.keys().flat_map(|block| &order[block]) {
             let op = nodes.ops[root];
-            if op.is_terminator() || Effects::of(nodes, declarations, root).must_run() {
+            if !op.is_pure()
+                && (op.is_terminator() || Effects::of(nodes, declarations, root).must_run())
+            {
                 live.insert(root);
                 work.push(root);
             }
-            while let Some(node) = work.pop() {
-                // Frame states are operands, so what a deoptimization needs survives too.
-                work.extend(nodes.args[node].iter().filter(|&&arg| live.insert(arg)));
+        }
+        while let Some(node) = work.pop() {
+            // Frame states are operands, so what a deoptimization needs survives too.
+            for &arg in &nodes.args[node] {
+                if live.insert(arg) {
+                    work.push(arg);
+                }
             }
         }
         for block in order.keys() {

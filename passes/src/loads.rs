@@ -15,6 +15,8 @@ use crate::{ControlFlow, LoopId};
 /// The most epochs that one question looks at before it assumes the worst.
 const BUDGET: usize = 24;
 const KEPT_CAPACITY: usize = 256;
+/// All facts are forgotten when there are this many, so that they stay in the processor's cache.
+const FACT_LIMIT: usize = 3500;
 
 surmise_ir::entity! {
     /// The state of memory between two writes.
@@ -89,6 +91,9 @@ impl KnownMemory {
 
     /// Takes note that `place` holds `value` from here on.
     pub(crate) fn learn(&mut self, place: HeapLocation, value: Node, block: Block) {
+        if self.facts.len() == FACT_LIMIT {
+            self.facts.clear();
+        }
         self.facts.insert(place, Fact { value, block, epoch: self.current });
     }
 

@@ -11,6 +11,9 @@ use crate::fold::Folder;
 
 /// The room that the table keeps between functions. Clearing more would cost small ones dearly.
 const KEPT_CAPACITY: usize = 1024;
+/// The table starts over when it has this many nodes, so that it stays in the processor's cache.
+/// A value from so far back would cost a spill to reuse.
+const TABLE_LIMIT: usize = 14_000;
 
 /// Folds and numbers nodes as they are emitted, so that most dead ones never exist.
 #[derive(Debug, Default)]
@@ -42,6 +45,9 @@ impl Reducer {
             return folded;
         }
 
+        if self.table.len() == TABLE_LIMIT {
+            self.table.clear();
+        }
         let (hash, nodes) = (hash(inst), &cursor.function.nodes);
         let is_equal = |&(other, node): &(u32, Node)| other == hash && nodes.inst(node) == inst;
         match self.table.entry(spread(hash), is_equal, |&(hash, _)| spread(hash)) {

@@ -126,6 +126,10 @@ impl Simplify {
         for index in 0..self.pending.len() {
             let node = self.pending[index];
             self.forwarding.rewrite_operands(&mut cursor.function.nodes, node);
+            if cursor.function.nodes.ops[node].is_pure() {
+                self.reduce(cursor, node);
+                continue;
+            }
             let effects = Effects::of(&cursor.function.nodes, declarations, node);
             self.memory.apply(&effects);
             match effects.defines {

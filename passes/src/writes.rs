@@ -39,7 +39,9 @@ pub(crate) fn find_loop_writes(
 ) {
     writes.reset(flow.loops.len(), HeapSet::default());
     for (id, &block) in flow.order.iter().filter_map(|block| Some((flow.loop_of(*block)?, block))) {
-        for &node in &function.order[block] {
+        for &node in
+            function.order[block].iter().filter(|&&node| !function.nodes.ops[node].is_pure())
+        {
             writes[id].add(HeapSet::of(Effects::of(&function.nodes, declarations, node).writes));
         }
     }

@@ -48,7 +48,7 @@ impl EdgeResolver {
         stored_for.reset(nodes.len(), Block::NONE);
         for &block in flow.order.iter().filter(|&&block| is_merge(function, block)) {
             let entry = &boundaries.entries[block];
-            liveness.live_in[block].iter().for_each(|&(value, _)| stored_for[value] = block);
+            liveness.live_in[block].iter().for_each(|live| stored_for[live.value] = block);
             entry
                 .iter()
                 .filter(|held| held.is_dirty)

@@ -8,13 +8,13 @@ use surmise_passes::LoopId;
 
 use super::NextUse;
 use super::assign::{Assigner, CROSSES};
-use super::liveness::{CALL_DISTANCE, EXIT_DISTANCE};
+use super::liveness::{CALL_DISTANCE, EXIT_DISTANCE, Live};
 use crate::{Class, Input, Reg, RegSet};
 
 /// A value whose next use is this far has an even chance to be evicted first.
 const EVEN_CHANCE: f32 = 16.0;
 /// The registers that a crowded loop keeps free for its short-lived values.
-const WORKING_REGISTERS: usize = 3;
+const WORKING_REGISTERS: usize = 5;
 
 /// A value that may get a register at the start of a block.
 #[derive(Clone, Copy, Debug)]
@@ -43,7 +43,7 @@ impl<'a> Assigner<'a> {
             file.restore(&self.memory.boundaries.exits[from]);
         }
         let mut live = RegSet::EMPTY;
-        for &(value, next) in &self.liveness.live_in[block] {
+        for &Live { value, next, .. } in &self.liveness.live_in[block] {
             if let Some(reg) = file.find(value) {
                 file.set_next(reg, next.shifted(self.now));
                 live |= reg;
@@ -151,11 +151,13 @@ impl<'a> Assigner<'a> {
     fn enter_loop(&mut self, id: LoopId, header: Block, candidates: &mut Vec<Candidate>) {
         let file = &mut self.memory.file;
         candidates.retain(|phi| !phi.next.is_dead());
-        candidates.extend(self.liveness.live_in[header].iter().map(|&(value, next)| {
-            let reg = file.find(value);
-            let is_dirty = reg.is_some_and(|reg| file.dirty.contains(reg));
-            Candidate { value, next, reg, is_phi: false, is_dirty, presence: 1.0 }
-        }));
+        candidates.extend(self.liveness.live_in[header].iter().map(
+            |&Live { value, next, .. }| {
+                let reg = file.find(value);
+                let is_dirty = reg.is_some_and(|reg| file.dirty.contains(reg));
+                Candidate { value, next, reg, is_phi: false, is_dirty, presence: 1.0 }
+            },
+        ));
         file.release(file.occupied);
         self.expected = RegSet::EMPTY;
         let is_constant = |candidate: &Candidate| self.nodes.ops[candidate.value].floats();

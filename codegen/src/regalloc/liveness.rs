@@ -9,7 +9,7 @@
 
 use std::ops::Range;
 
-use surmise_ir::{Block, Column, Function, Lists, Node, Op, Set};
+use surmise_ir::{Block, Column, Function, Lists, Node, Nodes, Op, Set};
 use surmise_passes::LoopId;
 
 use super::allocation::Root;
@@ -25,7 +25,7 @@ const ROUND_LIMIT: usize = 12;
 const CONSTANT_LOOP_LIMIT: usize = 24;
 
 /// Distances count nodes; a call counts as this many.
-pub(super) const CALL_DISTANCE: f32 = 40.0;
+pub(super) const CALL_DISTANCE: f32 = 20.0;
 /// Leaving a loop counts as this many, so that any use within the loop is nearer.
 pub(super) const EXIT_DISTANCE: f32 = 1e5;
 /// The distance of a use that does not need a register.
@@ -42,6 +42,7 @@ pub(crate) struct NextUse {
 }
 
 impl NextUse {
+    const NOW: Self = Self { at: 0.0, crossing: 0.0 };
     pub(crate) const NEVER: Self = Self { at: f32::INFINITY, crossing: 0.0 };
 
     #[inline]
@@ -73,13 +74,23 @@ pub(super) struct LoopSummary {
     keeps_constants: bool,
 }
 
+/// A live value.
 #[derive(Clone, Copy, Debug)]
-struct Live {
-    value: Node,
-    next: NextUse,
-    /// How many of the block's calls the scan had passed when it first met the value.
-    calls: u32,
+pub(super) struct Live {
+    pub(super) value: Node,
+    pub(super) next: NextUse,
+    /// How many of the block's calls the scan had passed when it first met the value, modulo 2^16.
+    calls: u16,
     class: Class,
+    floats: bool,
+}
+
+impl Live {
+    #[inline]
+    fn new(nodes: &Nodes, value: Node, next: NextUse) -> Self {
+        let (class, floats) = (Class::of(nodes.types[value]), nodes.ops[value].floats());
+        Self { value, next, calls: 0, class, floats }
+    }
 }
 
 /// The values that are live where the scan stands, as a sparse set.
@@ -88,7 +99,7 @@ struct LiveSet {
     members: Vec<Live>,
     indices: Column<Node, u32>,
     counts: [u32; 2],
-    calls: u32,
+    calls: u16,
 }
 
 impl LiveSet {
@@ -103,14 +114,19 @@ impl LiveSet {
         self.members.get(index).is_some_and(|live| live.value == value).then_some(index)
     }
 
-    /// The entry of `value`, which starts as `initial` if it is new.
+    /// Adds a value that is not in the set.
     #[inline]
-    fn entry(&mut self, function: &Function, value: Node, initial: NextUse) -> &mut NextUse {
+    fn insert(&mut self, live: Live) {
+        self.counts[live.class as usize] += 1;
+        self.indices[live.value] = self.members.len() as u32;
+        self.members.push(Live { calls: self.calls, ..live });
+    }
+
+    /// The future of `value`, which is added as `initial` gives it if it is new.
+    #[inline]
+    fn entry(&mut self, value: Node, initial: impl FnOnce() -> Live) -> &mut NextUse {
         let index = self.find(value).unwrap_or_else(|| {
-            let class = Class::of(function.nodes.types[value]);
-            self.counts[class as usize] += 1;
-            self.indices[value] = self.members.len() as u32;
-            self.members.push(Live { value, next: initial, calls: self.calls, class });
+            self.insert(initial());
             self.members.len() - 1
         });
         &mut self.members[index].next
@@ -118,7 +134,7 @@ impl LiveSet {
 
     #[inline]
     fn future(&self, live: Live) -> NextUse {
-        if live.calls < self.calls { NextUse { crossing: 1.0, ..live.next } } else { live.next }
+        if live.calls != self.calls { NextUse { crossing: 1.0, ..live.next } } else { live.next }
     }
 
     #[inline]
@@ -141,7 +157,7 @@ impl LiveSet {
 #[derive(Debug, Default)]
 pub(super) struct Liveness {
     /// The values that are live into each block, without its phis.
-    pub(super) live_in: Lists<Block, (Node, NextUse)>,
+    pub(super) live_in: Lists<Block, Live>,
     /// The future of each value, seen from its definition.
     pub(super) definitions: Column<Node, NextUse>,
     pub(super) hints: Column<Node, Hint>,
@@ -150,7 +166,7 @@ pub(super) struct Liveness {
     pub(super) residents: Vec<Node>,
     is_resident: Set<Node>,
     live: LiveSet,
-    kept: Vec<(Node, NextUse)>,
+    kept: Vec<Live>,
     limit: usize,
     /// How often each loop makes a call.
     call_counts: Column<LoopId, f32>,
@@ -194,16 +210,14 @@ impl Liveness {
                 raise(&mut self.loops[parent].pressure, inner);
             }
         }
-        self.live_in[Block::ENTRY]
-            .first()
-            .map_or(Ok(()), |&(value, _)| Err(Error::Undefined(value)))
+        self.live_in[Block::ENTRY].first().map_or(Ok(()), |live| Err(Error::Undefined(live.value)))
     }
 
     fn reset(&mut self, Input { function, flow, layout, .. }: Input<'_>, selection: &Selection) {
         let (nodes, blocks) = (function.nodes.len(), function.graph.len());
         self.live_in.reset(blocks);
         self.lengths.reset(blocks, 0.0);
-        self.definitions.reset(nodes, NextUse { at: 0.0, crossing: 0.0 });
+        self.definitions.reset(nodes, NextUse::NOW);
         self.hints.reset(nodes, Hint::default());
         self.live.indices.grow(nodes, 0);
         self.residents.clear();
@@ -243,8 +257,8 @@ impl Liveness {
             };
             self.live.clear();
             for (block, extra) in [(header, 0.0), (flow.loops[parent].header, EXIT_DISTANCE)] {
-                for &(value, next) in &self.live_in[block] {
-                    self.live.entry(function, value, next.shifted(extra));
+                for &live in &self.live_in[block] {
+                    self.live.entry(live.value, || Live { next: live.next.shifted(extra), ..live });
                 }
             }
             self.record_live_in(function, header, 0.0, true);
@@ -278,14 +292,17 @@ impl Liveness {
                 self.hints[first.value].follower = shape.result;
             }
             let used = || operands.iter().filter(|operand| is_tracked(operand.value));
-            let unneeded = NextUse { at: FAR, crossing: 0.0 };
-            for operand in used().filter(|operand| operand.demand == Demand::State) {
-                self.live.entry(function, operand.value, unneeded);
+            let unneeded =
+                |value| move || Live::new(nodes, value, NextUse { at: FAR, crossing: 0.0 });
+            for operand in operands.iter().filter(|operand| operand.demand == Demand::State) {
+                if is_tracked(operand.value) {
+                    self.live.entry(operand.value, unneeded(operand.value));
+                }
             }
             now -= 1.0;
             if shape.is_call {
                 now -= CALL_DISTANCE;
-                self.live.calls += 1;
+                self.live.calls = self.live.calls.wrapping_add(1);
                 if selection.has_traced_values {
                     let live = self.live.members.iter().map(|live| live.value);
                     let traced =
@@ -305,7 +322,7 @@ impl Liveness {
                 // A constant can be made right where a call wants it.
                 let is_made_in_place = shape.is_call && nodes.ops[operand.value].floats();
                 if !is_made_in_place {
-                    self.live.entry(function, operand.value, unneeded).at = now;
+                    self.live.entry(operand.value, unneeded(operand.value)).at = now;
                 }
             }
             raise(&mut pressure, self.live.counts);
@@ -337,29 +354,42 @@ impl Liveness {
     fn start_at_end(&mut self, Input { function, flow, layout, .. }: Input<'_>, block: Block) {
         let nodes = &function.nodes;
         self.live.clear();
-        for edge in &layout.edges[block] {
+        let edges = &layout.edges[block];
+        for (position, edge) in edges.iter().enumerate() {
             let extra = if flow.exits_loop(block, edge.to) { EXIT_DISTANCE } else { 1.0 };
-            let mut add = |value, next: NextUse| {
-                let sum = self.live.entry(function, value, NextUse { at: 0.0, crossing: 0.0 });
-                sum.at += edge.probability / (next.at.min(FAR) + extra);
-                sum.crossing += edge.probability * next.crossing;
+            // Until the end, `at` holds the sum of the weighted reciprocals.
+            let share = |next: NextUse| NextUse {
+                at: edge.probability / (nearer(next.at, FAR) + extra),
+                crossing: edge.probability * next.crossing,
+            };
+            let add = |set: &mut LiveSet, live: Live| {
+                let (sum, share) = (
+                    set.entry(live.value, || Live { next: NextUse::NOW, ..live }),
+                    share(live.next),
+                );
+                *sum = NextUse { at: sum.at + share.at, crossing: sum.crossing + share.crossing };
             };
             let keeps_constants = flow.loop_of(block) == flow.loop_of(edge.to);
-            for &(value, next) in &self.live_in[edge.to] {
-                if keeps_constants || !nodes.ops[value].floats() {
-                    add(value, next);
-                }
+            let inherited =
+                self.live_in[edge.to].iter().filter(|live| keeps_constants || !live.floats);
+            if position == 0 {
+                inherited
+                    .for_each(|&live| self.live.insert(Live { next: share(live.next), ..live }));
+            } else {
+                inherited.for_each(|&live| add(&mut self.live, live));
             }
             for &phi in &function.phis[edge.to] {
-                let value = nodes.args[phi][edge.index as usize];
-                if !nodes.ops[value].floats() {
-                    add(value, self.definitions[phi]);
-                    self.hints[value].follower = phi;
+                let live =
+                    Live::new(nodes, nodes.args[phi][edge.index as usize], self.definitions[phi]);
+                if !live.floats {
+                    add(&mut self.live, live);
+                    self.hints[live.value].follower = phi;
                 }
             }
         }
         for Live { next, .. } in &mut self.live.members {
-            *next = NextUse { at: next.at.recip().min(FAR), crossing: next.crossing.min(1.0) };
+            *next =
+                NextUse { at: nearer(next.at.recip(), FAR), crossing: nearer(next.crossing, 1.0) };
         }
     }
 
@@ -372,33 +402,40 @@ impl Liveness {
     ) {
         let nodes = &function.nodes;
         let is_kept = |live: &&Live| {
-            (keeps_constants || !nodes.ops[live.value].floats())
+            (keeps_constants || !live.floats)
                 && (self.residents.is_empty() || !self.is_resident.contains(live.value))
         };
         let members = self.live.members.iter().filter(is_kept);
-        let members = members.map(|&live| (live.value, self.live.future(live).shifted(length)));
+        let members =
+            members.map(|&live| Live { next: self.live.future(live).shifted(length), ..live });
         if self.live.members.len() <= self.limit {
             return self.live_in.set(block, members);
         }
 
         self.kept.clear();
         self.kept.extend(members);
-        self.kept.sort_by(|a, b| a.1.at.total_cmp(&b.1.at));
+        self.kept.sort_by(|a, b| a.next.at.total_cmp(&b.next.at));
         // Leaving some room makes this sort rare.
         let mut room = self.limit / 2;
-        self.kept.retain(|&(value, _)| {
-            if nodes.types[value].is_traced() && !nodes.ops[value].floats() {
+        self.kept.retain(|&Live { value, floats, .. }| {
+            if nodes.types[value].is_traced() && !floats {
                 return true;
             }
             let fits = room > 0;
             room = room.saturating_sub(1);
-            if !fits && !nodes.ops[value].floats() && self.is_resident.insert(value) {
+            if !fits && !floats && self.is_resident.insert(value) {
                 self.residents.push(value);
             }
             fits
         });
         self.live_in.set(block, self.kept.iter().copied());
     }
+}
+
+/// `f32::min` without its care for NaN, which no distance is.
+#[inline]
+fn nearer(a: f32, b: f32) -> f32 {
+    if a < b { a } else { b }
 }
 
 #[inline]

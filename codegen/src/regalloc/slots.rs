@@ -112,7 +112,7 @@ impl SlotAllocator {
                     }
                 }
             };
-            let live_in = liveness.live_in[block].iter().map(|&(value, _)| value);
+            let live_in = liveness.live_in[block].iter().map(|live| live.value);
             live_in
                 .chain(function.phis[block].iter().copied())
                 .for_each(|v| open(stretches, v, start));

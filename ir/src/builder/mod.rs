@@ -85,6 +85,7 @@ pub struct Builder<'a> {
     block: Option<Block>,
     environment: Environment,
     locals: u32,
+    pinned: [Option<Value>; Declarations::PINNED_LIMIT as usize],
     handler: Option<Handler>,
     origin: Origin,
     error: Option<Error>,
@@ -115,6 +116,7 @@ impl<'a> Builder<'a> {
             block: Some(Block::ENTRY),
             environment: Environment::default(),
             locals: locals.min(Self::LOCAL_LIMIT),
+            pinned: [None; _],
             handler: None,
             origin: Origin::default(),
             error: None,
@@ -225,7 +227,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The block that `inst` may go in: the current one, if there is one and `inst` is well typed.
-    #[inline]
+    #[inline(always)]
     fn admit(&mut self, inst: Inst<'_>) -> Option<Block> {
         self.block?;
         if let Err(error) = check_types(self.function, self.declarations, inst) {
@@ -236,20 +238,20 @@ impl<'a> Builder<'a> {
     }
 
     /// Adds `inst` as it is.
-    #[inline]
+    #[inline(always)]
     fn append(&mut self, inst: Inst<'_>) -> Option<Node> {
         let block = self.admit(inst)?;
         Some(self.function.append(block, inst, self.origin))
     }
 
     /// Adds `inst` as it is, for its value.
-    #[inline]
+    #[inline(always)]
     fn place(&mut self, inst: Inst<'_>) -> Value {
         self.append(inst).map_or_else(Value::default, |node| self.function.nodes.value(node))
     }
 
     /// Hands `inst` to the simplifier.
-    #[inline]
+    #[inline(always)]
     fn emit(&mut self, inst: Inst<'_>) -> Value {
         let Some(block) = self.admit(inst) else { return Value::default() };
         let (dominators, origin) = (&self.memory.dominators, self.origin);

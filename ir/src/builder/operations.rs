@@ -48,8 +48,18 @@ impl Builder<'_> {
     }
 
     /// The value of a pinned register.
+    #[inline]
     pub fn pinned(&mut self, index: u32) -> Value {
-        self.emit(Inst { immediate: index.into(), ..Inst::new(Op::Pinned, Type::Ptr, &[]) })
+        // Front ends ask for these at nearly every memory access.
+        if let Some(&Some(known)) = self.pinned.get(index as usize) {
+            return known;
+        }
+        let value =
+            self.emit(Inst { immediate: index.into(), ..Inst::new(Op::Pinned, Type::Ptr, &[]) });
+        if self.is_reachable() {
+            self.pinned[index as usize] = Some(value);
+        }
+        value
     }
 
     /// The address of `bytes` bytes in the frame.

@@ -82,14 +82,25 @@ impl<K: Entity, T: Copy> Lists<K, T> {
     #[inline]
     pub fn push(&mut self, key: K, item: T) {
         let span = &mut self.spans[key];
+        if span.len == 0 {
+            span.start = self.pool.len() as u32;
+        }
+        // The usual case: the list is being built at the end of the pool. A roomy one never
+        // compares equal here.
+        if span.start as u64 + span.len as u64 == self.pool.len() as u64 {
+            span.len += 1;
+            self.pool.push(item);
+        } else {
+            self.push_within(key, item);
+        }
+    }
+
+    #[inline(never)]
+    fn push_within(&mut self, key: K, item: T) {
+        let span = &mut self.spans[key];
         let (range, roomy) = (span.range(), span.len & Span::ROOMY != 0);
-        if range.is_empty() {
-            *span = Span { start: self.pool.len() as u32, len: 0 };
-            self.pool.push(item);
-        } else if roomy && !range.len().is_power_of_two() {
+        if roomy && !range.len().is_power_of_two() {
             self.pool[range.end] = item;
-        } else if !roomy && range.end == self.pool.len() {
-            self.pool.push(item);
         } else {
             let start = self.pool.len();
             *span = Span { start: start as u32, len: span.len | Span::ROOMY };
@@ -103,15 +114,15 @@ impl<K: Entity, T: Copy> Lists<K, T> {
     #[inline]
     pub fn truncate(&mut self, key: K, len: usize) {
         let span = &mut self.spans[key];
-        span.len -= span.len().saturating_sub(len) as u32;
+        span.len = if len == 0 { 0 } else { span.len - span.len().saturating_sub(len) as u32 };
     }
 
     /// Keeps the items of the list of `key` that `keep` accepts, in order.
     #[inline]
     pub fn retain(&mut self, key: K, mut keep: impl FnMut(T) -> bool) {
         let items = &mut self[key];
-        let mut kept = 0;
-        for index in 0..items.len() {
+        let Some(mut kept) = items.iter().position(|&item| !keep(item)) else { return };
+        for index in kept + 1..items.len() {
             items[kept] = items[index];
             kept += usize::from(keep(items[index]));
         }
