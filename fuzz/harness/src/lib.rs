@@ -6,8 +6,8 @@
 mod ir;
 mod wasm;
 
-pub use ir::check_ir;
-pub use wasm::check_wasm;
+pub use ir::{check_ir, ir_text};
+pub use wasm::{check_wasm, wasm_text};
 
 use surmise::{Compiler, Options, Target};
 

@@ -85,11 +85,12 @@ impl<'g, 'b> Body<'g, 'b> {
     /// A statement after which control can go on.
     pub(super) fn statement(&mut self) {
         match self.choices.below(32) {
-            0..=9 => {
+            0..=8 => {
                 let (local, ty) = self.target();
                 let value = self.expression(ty);
                 self.builder.set_local(local, value);
             }
+            9 => self.bound(),
             10..=13 => self.store(),
             14 => self.modify_memory(),
             15 => self.rotate_variables(),

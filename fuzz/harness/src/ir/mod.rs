@@ -2,6 +2,7 @@
 
 mod accesses;
 mod body;
+mod bounds;
 mod calls;
 mod choices;
 mod control;
@@ -106,6 +107,11 @@ impl<'a> Reference<'a> {
         };
         self.compare(&self.inputs.iter().map(run).collect::<Vec<_>>(), context);
     }
+}
+
+/// The module that [`check_ir`] makes of `bytes`.
+pub fn ir_text(bytes: &[u8]) -> String {
+    Program::new(bytes).verbatim().to_string()
 }
 
 /// Generates a module, and checks that the passes and the back ends keep its meaning.

@@ -44,6 +44,12 @@ struct Observed {
     memories: Vec<Vec<u8>>,
 }
 
+/// The module that [`check_wasm`] makes of `bytes`, if there is one.
+pub fn wasm_text(bytes: &[u8]) -> Option<String> {
+    let (.., text) = generate(&mut Unstructured::new(bytes), Scope::Everything).ok()?;
+    Some(text)
+}
+
 /// Generates a module, compiles it, and compares its runs with wasmi's. One with exceptions, which
 /// wasmi lacks, is only compiled.
 ///
