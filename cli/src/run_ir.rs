@@ -64,13 +64,7 @@ fn run_compiled(
     let result = unsafe { entry.call(address, &inputs) };
     // SAFETY: a null stream asks for all of them, so that what C printed comes before the results.
     unsafe { libc::fflush(std::ptr::null_mut()) };
-    Ok(match result {
-        Ok(results) => Outcome::Returned(results),
-        Err(Abort::Trap(trap)) => Outcome::Trapped(trap.code),
-        Err(Abort::Exception(value)) => Outcome::Threw(value),
-        Err(Abort::Deoptimized(frames)) => Outcome::Deoptimized(frames),
-        Err(Abort::Setup(error)) => return Err(error.into()),
-    })
+    Ok(result.map(Outcome::Returned).or_else(Abort::into_outcome)?)
 }
 
 /// The address of a function of the C library.
@@ -98,7 +92,9 @@ fn parse(ty: Type, word: &str) -> Option<u64> {
         Type::F64 => Some(word.parse::<f64>().ok()?.to_bits()),
         _ => {
             let (value, bits) = (word.parse::<i128>().ok()?, ty.bits(usize::BITS));
-            (-1 << (bits - 1)..1 << bits).contains(&value).then(|| ty.wrap(value as u64))
+            (-1 << (bits - 1)..1 << bits)
+                .contains(&value)
+                .then(|| ty.sized(usize::BITS).wrap(value as u64))
         }
     }
 }
@@ -107,6 +103,6 @@ fn show(ty: Type, bits: u64) -> String {
     match ty {
         Type::F32 => f32::from_bits(bits as u32).to_string(),
         Type::F64 => f64::from_bits(bits).to_string(),
-        _ => ty.signed(bits).to_string(),
+        _ => ty.sized(usize::BITS).signed(bits).to_string(),
     }
 }

@@ -48,13 +48,8 @@ fn check_runs<const N: usize>(text: &str, inputs: impl IntoIterator<Item = [u64;
             signature.params.iter().zip(input).map(|(ty, bits)| ty.wrap(bits)).collect();
         let expected = interpreter.run("f", &args).unwrap();
         // SAFETY: the entry has the function's signature, and the interpreter has found no fault.
-        let found = match unsafe { entry.call(image.address(functions[0].symbol).unwrap(), &args) }
-        {
-            Ok(results) => Outcome::Returned(results),
-            Err(Abort::Trap(trap)) => Outcome::Trapped(trap.code),
-            Err(Abort::Deoptimized(frames)) => Outcome::Deoptimized(frames),
-            Err(other) => panic!("{other}"),
-        };
+        let result = unsafe { entry.call(image.address(functions[0].symbol).unwrap(), &args) };
+        let found = result.map(Outcome::Returned).or_else(Abort::into_outcome).unwrap();
         assert_eq!(found, expected, "on {args:#x?}:\n{text:.2000}");
     }
 }

@@ -56,7 +56,8 @@ fn check_operation(op: Op, from: Type, to: Type) -> bool {
     if evaluate(op, from, to, 1, 1).is_none() || Module::parse_verified(&text).is_err() {
         return false;
     }
-    let values = edges(from);
+    let (from_bits, to_bits) = (from.sized(usize::BITS), to.sized(usize::BITS));
+    let values = edges(from_bits);
     for k in values.iter().filter(|_| is_binary) {
         text += &function(&format!("left{k}"), &format!("{k:#x}, y"));
         text += &function(&format!("right{k}"), &format!("x, {k:#x}"));
@@ -68,7 +69,7 @@ fn check_operation(op: Op, from: Type, to: Type) -> bool {
     let seconds = if is_binary { &values[..] } else { &[0] };
     for program in variants(parse(&text)) {
         for (&x, &y) in values.iter().flat_map(|x| seconds.iter().map(move |y| (x, y))) {
-            let expected = evaluate(op, from, to, x, y).unwrap();
+            let expected = evaluate(op, from_bits, to_bits, x, y).unwrap();
             let names = ["plain".into(), format!("left{x}"), format!("right{y}")];
             for name in &names[..if is_binary { 3 } else { 1 }] {
                 let found = match program.run(name, &[x, y]) {

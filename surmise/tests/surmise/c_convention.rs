@@ -106,6 +106,7 @@ fn mixed_arguments_pass_both_ways() {
 }
 
 #[test]
+#[cfg(target_pointer_width = "64")]
 fn garbage_above_an_i32_is_ignored() {
     const DIRTY: u64 = 0xdead_beef_8000_0001;
     type Nine = extern "C" fn(u64, u64, u64, u64, u64, u64, u64, u64, u64) -> u64;
@@ -128,11 +129,39 @@ fn garbage_above_an_i32_is_ignored() {
     assert_eq!(widen(DIRTY, 0, 0, 0, 0, 0, 0, 0, DIRTY), 3 * 0x8000_0001);
 }
 
+/// On ARMv7 a single fills the gap that a double has left, until a float has gone to the stack,
+/// and a 64-bit integer skips to an even register or word.
+#[test]
+fn gaps_between_arguments_are_filled_or_skipped() {
+    macro_rules! check {
+        ($($name:ident: $ty:ident),+) => {{
+            type Relay = extern "C" fn($($ty),+);
+            extern "C" fn record($($name: $ty),+) {
+                RECEIVED.set(vec![$($name as u64),+]);
+            }
+            let (params, args) = (stringify!($($name: $ty),+), stringify!($($name),+));
+            let types = stringify!($($ty),+);
+            let text = format!("fn @relay({params}) c {{\ncall @record({args}): ({types}) c\nreturn\n}}");
+            let program = Program::new(&text.replace(",\n", ", ").replace(":\n", ": "), &[("record", record as Relay as _)]);
+            // SAFETY: the function has this signature, and can neither trap nor throw.
+            let relay = unsafe { transmute::<usize, Relay>(program.address("relay")) };
+            let mut sent = 0;
+            relay($({ sent += 1; sent as $ty }),+);
+            assert_eq!(RECEIVED.take(), Vec::from_iter(1..=sent), "{types}");
+        }};
+    }
+    check!(a: f32, b: f64, c: f32, d: f32, e: f64, f: f32);
+    check!(a: f32, b: f64, c: f64, d: f64, e: f64, f: f64, g: f64, h: f64, i: f64, j: f32);
+    check!(a: f64, b: f64, c: f64, d: f64, e: f64, f: f64, g: f64, h: f32, i: f32, j: f32, k: f64);
+    check!(a: i32, b: i64, c: i32, d: i64, e: i32);
+    check!(a: i32, b: i32, c: i32, d: i64, e: i32);
+}
+
 #[test]
 fn the_stack_is_aligned_at_a_call() {
     extern "C" fn misalignment() -> usize {
         let aligned = 0_u128;
-        std::hint::black_box(&raw const aligned) as usize % 16
+        std::hint::black_box(&raw const aligned) as usize % align_of::<u128>()
     }
     for saved in 0..4 {
         let kept: String = (0..saved).map(|n| format!("k{n} = add x, {n}\n")).collect();

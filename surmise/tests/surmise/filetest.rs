@@ -11,7 +11,8 @@
 //!
 //! An outcome is a list of results, `trap MESSAGE`, `throw N`, or `deopt` and its frames, as in
 //! `deopt 4 [1, _]`. It has to be the same, as does the final memory, in the interpreter before and
-//! after each pass, and in compiled code.
+//! after each pass, and in compiled code. A file with the pass `split` is interpreted with 32-bit
+//! addresses on every host.
 
 use surmise::ir::{Block, Function, Interpreter, Module, Node, Op, Outcome, SourceMap, Type};
 use surmise::{Pass, Target};
@@ -51,7 +52,8 @@ pub fn check(text: &str) {
         }
     }
     assert_eq!(checked, directives(text, "; expect:").count(), "an expectation names nothing");
-    check_runs(text, &stages);
+    let before_split = passes.iter().take_while(|pass| pass.name != Pass::SPLIT.name).count();
+    check_runs(text, &stages, before_split);
 }
 
 /// The line and the rest of each comment that starts with `prefix`.
@@ -65,7 +67,7 @@ fn named(name: &str) -> &'static [Pass] {
     if name == "all" {
         return Pass::OPTIMIZATIONS;
     }
-    let mut known = Pass::OPTIMIZATIONS.iter().chain([&Pass::LAYOUT]);
+    let mut known = Pass::OPTIMIZATIONS.iter().chain([&Pass::SPLIT, &Pass::LAYOUT]);
     std::slice::from_ref(known.find(|pass| pass.name == name.trim()).expect("a pass of this name"))
 }
 
@@ -130,8 +132,10 @@ impl Change<'_> {
     }
 }
 
-fn check_runs(text: &str, stages: &[Module]) {
-    let ends = [&stages[0], &stages[stages.len() - 1]];
+/// The stages after `last_whole` are split. Compiling does that itself, so they are only interpreted.
+fn check_runs(text: &str, stages: &[Module], last_whole: usize) {
+    let ends = [&stages[0], &stages[last_whole]];
+    let pointer_bits = if last_whole + 1 < stages.len() { 32 } else { usize::BITS };
     for &target in Target::ALL.iter().filter(|target| !target.runs_here()) {
         ends.iter().for_each(|module| _ = compile(target, module));
     }
@@ -140,29 +144,33 @@ fn check_runs(text: &str, stages: &[Module]) {
     let programs: Vec<_> = runnable_targets().flat_map(link).collect();
     let mut memory = Guarded::new();
     let base = memory.address();
+    let interpreted_base = if pointer_bits == usize::BITS { base } else { 0x9000_0000 };
 
     assert!(directives(text, "; run:").next().is_some(), "the file runs nothing");
     for (line, run) in directives(text, "; run:") {
         let (call, expected) = run.split_once("->").expect("an expected outcome");
         let (name, args) = call.trim().trim_end_matches(')').split_once('(').expect("arguments");
         let signature = ends[0].declarations.signature(ends[0].function(name).unwrap().signature);
-        let args =
-            args.split(',').zip(&signature.params).map(|(arg, &ty)| bits(arg.trim(), ty, base));
-        let args: Vec<_> = args.collect();
+        let args = |base| -> Vec<_> {
+            let typed = args.split(',').zip(&signature.params);
+            typed.map(|(arg, &ty)| bits(arg.trim(), ty, base)).collect()
+        };
         let interpret = |module| {
             let mut bytes = [0; Guarded::SIZE];
+            let interpreter = Interpreter::new(module).unwrap().pointer_bits(pointer_bits);
             let outcome =
-                Interpreter::new(module).unwrap().memory(base, &mut bytes).run(name, &args);
+                interpreter.memory(interpreted_base, &mut bytes).run(name, &args(interpreted_base));
             (outcome.unwrap_or_else(|error| panic!("line {line}: {error}")), bytes.to_vec())
         };
+        let results: Vec<_> = signature.results.iter().map(|ty| ty.sized(pointer_bits)).collect();
         let reference = interpret(&stages[0]);
-        assert_eq!(describe(&reference.0, &signature.results), expected.trim(), "line {line}");
+        assert_eq!(describe(&reference.0, &results), expected.trim(), "line {line}");
         for stage in &stages[1..] {
             assert_eq!(interpret(stage), reference, "line {line}, interpreting\n{stage}");
         }
         for (target, program) in &programs {
             memory.bytes().fill(0);
-            let found = (program.run(name, &args), memory.bytes().to_vec());
+            let found = (program.run(name, &args(base)), memory.bytes().to_vec());
             assert_eq!(found, reference, "line {line}, on {target}:\n{}", program.module);
         }
     }

@@ -18,8 +18,11 @@ fn in_child(body: impl FnOnce()) -> ExitStatus {
         std::process::exit(0);
     }
     // Under an emulator, the child needs one too.
-    let architecture = std::env::consts::ARCH.to_uppercase();
-    let runner = std::env::var(format!("CARGO_TARGET_{architecture}_UNKNOWN_LINUX_GNU_RUNNER"));
+    let runner = std::env::var(cfg_select! {
+        target_arch = "arm" => "CARGO_TARGET_ARMV7_UNKNOWN_LINUX_GNUEABIHF_RUNNER",
+        target_arch = "aarch64" => "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER",
+        _ => "CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER",
+    });
     let mut command = Command::new("sh");
     command.args(["-c", "ulimit -c 0; exec \"$@\"", "sh"]);
     command

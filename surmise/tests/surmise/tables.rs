@@ -1,11 +1,13 @@
 //! The tables that say where values are at guards and calls, on every target.
 
-use surmise::Target;
-use surmise::code::ValueLocation::Whole;
-use surmise::code::{CompiledFunction, FrameState, Part, Safepoint};
-use surmise::ir::{Resume, Type};
+use std::collections::HashSet;
 
-use crate::harness::{compile, parse};
+use surmise::Target;
+use surmise::code::ValueLocation::{Pair, Whole};
+use surmise::code::{CompiledFunction, FrameState, Part, Safepoint};
+use surmise::ir::{Outcome, Resume, Type};
+
+use crate::harness::{Program, compile, parse, runnable_targets};
 
 fn on_every_target(text: &str, check: impl Fn(&CompiledFunction)) {
     Target::ALL.iter().for_each(|&target| check(&compile(target, &parse(text))[0]));
@@ -45,7 +47,11 @@ fn an_exit_lists_its_frames_outermost_first() {
         assert_eq!((inner.checkpoint.offset, inner.checkpoint.contexts, inner.inlining), (9, 1, 2));
         assert_eq!(types(outer), [Some(Type::Ref), None]);
         assert!(matches!(inner.values[0], Some((Type::F64, Whole(Part::Reg(_))))));
-        assert_eq!(inner.values[1], Some((Type::I64, Whole(Part::Constant(7)))));
+        let seven = match code.metadata.frame.word {
+            4 => Pair(Part::Constant(7), Part::Constant(0)),
+            _ => Whole(Part::Constant(7)),
+        };
+        assert_eq!(inner.values[1], Some((Type::I64, seven)));
         assert!(matches!(inner.values[2], Some((Type::Ptr, Whole(Part::Symbol(_))))));
         assert_eq!(inner.values[3], outer.values[0]);
         assert_eq!(code.references().count(), 1);
@@ -138,6 +144,101 @@ fn references_beyond_the_registers_are_mapped_in_slots() {
     on_every_target(&text, |code| {
         let roots = &safepoint_at(code, 1).unwrap().roots;
         assert!(roots.len() >= 40);
-        assert_eq!(roots.iter().collect::<std::collections::HashSet<_>>().len(), roots.len());
+        assert_eq!(roots.iter().collect::<HashSet<_>>().len(), roots.len());
     });
+}
+
+fn on_32_bits(text: &str, check: impl Fn(&CompiledFunction)) {
+    for &target in Target::ALL.iter().filter(|target| target.pointer_bits() == 32) {
+        check(&compile(target, &parse(text))[0]);
+    }
+}
+
+/// Whether a callee leaves `part` as it was.
+fn outlasts_calls(code: &CompiledFunction, part: Part) -> bool {
+    match part {
+        Part::Reg(reg) => code.metadata.frame.saved.contains(reg),
+        Part::Stack(offset) => offset < code.metadata.frame.saves,
+        Part::Constant(_) | Part::Symbol(_) => true,
+    }
+}
+
+#[test]
+fn wide_values_in_a_state_are_pairs() {
+    let text = "fn @f(x: i64, t: tagged, n: i32) {
+        extended = zext.i64 n
+        s = state pc=0 [x, _, t, extended, n]
+        call @g(s): ()  at 1
+        guard n, s
+        return
+    }";
+    on_32_bits(text, |code| {
+        let at_call = &safepoint_at(code, 1).unwrap().frames[0];
+        for frame in [at_call, &code.metadata.exits[0].frames[0]] {
+            let [
+                Some((Type::I64, Pair(x_low, x_high))),
+                None,
+                Some((Type::Tagged, Pair(payload, tag))),
+                Some((Type::I64, Pair(extended, Part::Constant(0)))),
+                Some((Type::I32, Whole(n))),
+            ] = frame.values[..]
+            else {
+                panic!("{frame:?}")
+            };
+            let parts = [x_low, x_high, payload, tag, n];
+            assert_eq!(HashSet::from(parts).len(), parts.len());
+            assert_eq!(extended, n);
+            assert!(frame != at_call || parts.iter().all(|&part| outlasts_calls(code, part)));
+        }
+    });
+}
+
+/// A collector needs the tag to tell whether the payload is a reference.
+#[test]
+fn the_tag_of_a_root_lives_as_long_as_its_payload() {
+    let only_the_payload_is_read = [
+        "x = load.i32 u",
+        "o = bitcast.ref u\nx = load.i32 o",
+        "bits = bitcast.i64 u\nx = trunc.i32 bits",
+    ];
+    for source in ["load.tagged p", "select c, t, 0", "call @make(): () -> tagged"] {
+        for user in only_the_payload_is_read {
+            let text = format!(
+                "fn @f(p: ptr, c: i32, t: tagged) -> i32 {{
+                    u = {source}
+                    call @collect(): ()  at 1
+                    {user}
+                    return x
+                }}"
+            );
+            on_32_bits(&text, |code| {
+                let roots = &safepoint_at(code, 1).unwrap().roots;
+                assert!(!roots.is_empty(), "{text}");
+                for &root in roots {
+                    let (Type::Tagged, Pair(payload, tag)) = root else { panic!("{root:?}") };
+                    assert!(payload != tag && !matches!(tag, Part::Constant(_)), "{text}");
+                    assert!(outlasts_calls(code, payload) && outlasts_calls(code, tag), "{text}");
+                }
+            });
+        }
+    }
+}
+
+#[test]
+fn a_failed_guard_reads_wide_values_from_registers_and_slots() {
+    let values: Vec<_> = (1..=30_u64).map(|n| n.wrapping_mul(0x8123_4567_89ab_cdef)).collect();
+    let types = ["i64", "tagged", "f64"].into_iter().cycle().take(values.len());
+    let loads: String =
+        types.zip(0..).map(|(ty, n)| format!("v{n} = load.{ty} p, offset={}\n", 8 * n)).collect();
+    let names: String = (0..values.len()).map(|n| format!("v{n}, ")).collect();
+    let text = format!(
+        "fn @f(p: ptr, c: i32) {{\n{loads}s = state pc=0 [{names}-2:i64, -1:ptr]\nguard c, s\nreturn\n}}"
+    );
+    let expected = values.iter().copied().chain([-2_i64 as u64, usize::MAX as u64]).map(Some);
+    for target in runnable_targets() {
+        let program = Program::for_target(target, parse(&text), &[]);
+        let outcome = program.run("f", &[values.as_ptr() as u64, 0]);
+        let Outcome::Deoptimized(frames) = outcome else { panic!("{outcome:?}") };
+        assert_eq!(frames[0].values, Vec::from_iter(expected.clone()), "{target}");
+    }
 }
