@@ -1,4 +1,4 @@
-//! Copies and fills of a known length, which are done in line.
+//! Accesses at the edges of a memory, and copies and fills that are done in line.
 
 use surmise_wasm::{Extern, Limits, Val};
 
@@ -7,7 +7,7 @@ use crate::harness::{call, instantiate, store};
 const SIZE: usize = 1 << 16;
 
 #[test]
-fn they_overlap_and_trap_like_the_others() {
+fn short_copies_and_fills_overlap_and_trap_like_the_others() {
     let function = |length| {
         let operands = format!("(param i32 i32) local.get 0 local.get 1 i32.const {length}");
         ["copy", "fill"]
@@ -40,6 +40,28 @@ fn they_overlap_and_trap_like_the_others() {
                 let agrees = outcome.is_ok() == fits && *store.memory(memory).unwrap() == expected;
                 assert!(agrees, "{op} of {length} bytes to {to} from {from}");
             }
+        }
+    }
+}
+
+#[test]
+fn no_index_and_offset_wrap_around() {
+    let edges = [0_u32, 1 << 15, 1 << 16, 2 << 16, 3 << 16, 1 << 30, 1 << 31];
+    let near = Vec::from_iter(edges.iter().flat_map(|it| [0, 1, 4, 5].map(|n| it.wrapping_sub(n))));
+    let function = |offset| {
+        format!(
+            r#"(func (export "{offset}") (param i32) (drop (i32.load offset={offset} (local.get 0))))"#
+        )
+    };
+    let text = format!("(memory 2 2) {}", String::from_iter(near.iter().map(function)));
+    let mut store = store();
+    let instance = instantiate(&mut store, &text, &[]);
+    for &offset in &near {
+        for index in near.iter().copied().chain([offset.wrapping_neg()]) {
+            let outcome =
+                call(&mut store, instance, &offset.to_string(), &[Val::I32(index as i32)]);
+            let fits = u64::from(index) + u64::from(offset) + 4 <= 2 * SIZE as u64;
+            assert_eq!(outcome.is_ok(), fits, "index {index:#x}, offset {offset:#x}");
         }
     }
 }

@@ -114,3 +114,20 @@ fn a_loop_may_assign_very_many_locals() {
     let instance = instantiate(&mut store, &text, &[]);
     assert_eq!(call(&mut store, instance, "f", &[Val::I32(4)]).unwrap(), [Val::I32(20)]);
 }
+
+#[test]
+fn a_short_body_may_declare_very_many_locals() {
+    let text = format!(
+        r#"(func (export "f") (param f32 i32) (result i64 f64 i32) (local {} f64 {})
+             (loop
+               (local.set 49000 (i64.add (local.get 49000) (i64.extend_i32_u (local.get 1))))
+               (br_if 0 (local.tee 1 (i32.sub (local.get 1) (i32.const 1)))))
+             (local.get 49000) (local.get 20002) (local.get 20001))"#,
+        "i32 ".repeat(20_000),
+        "i64 ".repeat(29_000)
+    );
+    let mut store = store();
+    let instance = instantiate(&mut store, &text, &[]);
+    let results = call(&mut store, instance, "f", &[Val::F32(1.0), Val::I32(4)]).unwrap();
+    assert_eq!(results, [Val::I64(10), Val::F64(0.0), Val::I32(0)]);
+}
