@@ -13,6 +13,6 @@ macro_rules! files {
 }
 
 files!(passes: branches, dead_code, dead_stores, division, folding, hoisting, layout, loads,
-    numbering, phis, selects);
+    numbering, phis, ranges, selects, split_arithmetic, split_shifts, split_values);
 files!(bugs: arithmetic_mode, folded_load_width, neighbouring_indices, reload_extension,
     shared_folded_load, store_before_throw);
