@@ -182,3 +182,38 @@ fn bad_calls_are_errors() {
     assert_eq!(run(&calling("@f()"), &[1]), Err(RunError::Arguments { expected: 0, found: 1 }));
     assert_eq!(run("", &[]), Err(RunError::NoSuchFunction("f".into())));
 }
+
+#[test]
+fn addresses_have_the_chosen_width() {
+    let text = "
+        fn @f(p: ptr, wide: i64) -> (ptr, i32, i64, ptr, i32) {
+            all = shr_u -1:ptr, 1
+            narrow = bitcast.ptr wide
+            is_negative = lt_s narrow, 0
+            store p, all
+            stored = load.i64 p
+            shifted = shl 1:ptr, 33
+            area = stack_area 8
+            fits = call @fits(area)
+            return all, is_negative, stored, shifted, fits
+        }
+        fn @fits(area: ptr) -> i32 {
+            store area, area
+            back = return_address
+            some = or area, back
+            every = or some, @f
+            bits = bitcast.i64 every
+            fits = le_u bits, 0xffffffff
+            return fits
+        }";
+    let module = Module::parse(text).unwrap();
+    for (bits, expected) in [
+        (32, [0x7fff_ffff, 1, 0xaaaa_aaaa_7fff_ffff, 2, 1]),
+        (64, [u64::MAX >> 1, 0, u64::MAX >> 1, 1 << 33, 0]),
+    ] {
+        let mut bytes = [0xaa; 8];
+        let interpreter = Interpreter::new(&module).unwrap().pointer_bits(bits);
+        let outcome = interpreter.memory(0x1000, &mut bytes).run("f", &[0x1000, 0x1_8000_0000]);
+        assert_eq!(outcome, Ok(Outcome::Returned(expected.to_vec())), "{bits}");
+    }
+}
