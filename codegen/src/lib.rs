@@ -19,7 +19,7 @@ mod select;
 mod target;
 
 pub use backend::{Backend, Error, Generator, Input};
-pub use buffer::{CodeBuffer, Jump, Label};
+pub use buffer::{CodeBuffer, Jump, Label, Literal};
 pub use compiled::*;
 pub use emit::Emitter;
 pub use frame::Frame;

@@ -39,6 +39,12 @@ pub trait Target: Send + 'static {
     /// The branch that is always taken.
     const ALWAYS: Jump;
 
+    /// The most code in one function, in bytes: within the reach of the longest branch.
+    const CODE_LIMIT: u32 = 1 << 26;
+
+    /// How many bytes ahead a [load of a literal](CodeBuffer::load_literal) is sure to reach.
+    const LITERAL_REACH: u32 = Self::CODE_LIMIT;
+
     /// The registers and conventions.
     fn machine(&self) -> &Machine;
 

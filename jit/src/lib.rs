@@ -9,6 +9,8 @@
 mod activation;
 mod arch;
 mod entry;
+#[cfg(target_arch = "arm")]
+mod features;
 mod image;
 mod link;
 mod memory;
@@ -19,6 +21,8 @@ mod unwind;
 
 pub use activation::{Abort, Trap, enter};
 pub use entry::Entry;
+#[cfg(target_arch = "arm")]
+pub use features::divides_in_thumb_state;
 pub use image::Image;
 pub use link::LinkError;
 pub use stack::STACK_SIZE;

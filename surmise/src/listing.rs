@@ -28,26 +28,28 @@ impl Compiler {
         for function in functions {
             writeln!(output, "{:?}:", declarations.symbol_name(function.symbol))?;
             let mut notes = notes(declarations, function).into_iter().peekable();
+            let mut write_line = |at: u64, len: usize, mut line: String| {
+                while let Some((_, note)) =
+                    notes.next_if(|&(offset, _)| u64::from(offset) < at + len as u64)
+                {
+                    line = format!("{line:40} ; {note}");
+                }
+                writeln!(output, "{at:8x}:  {}", line.trim_end())
+            };
             let bytes =
                 |range: Range<u32>| &function.code[range.start as usize..range.end as usize];
             let (mut start, end) = (0, function.code.len() as u32);
             for data in function.data.iter().cloned().chain([Range { start: end, end }]) {
                 let instructions = disassembler.disasm_all(bytes(start..data.start), start.into());
                 for instruction in instructions.map_err(failed)?.iter() {
-                    let (at, len) = (instruction.address(), instruction.len() as u64);
                     let parts = [instruction.mnemonic(), instruction.op_str()];
-                    let mut line = parts.map(Option::unwrap_or_default).join(" ");
-                    while let Some((_, note)) =
-                        notes.next_if(|&(offset, _)| u64::from(offset) < at + len)
-                    {
-                        line = format!("{line:40} ; {note}");
-                    }
-                    writeln!(output, "{at:8x}:  {}", line.trim_end())?;
+                    let line = parts.map(Option::unwrap_or_default).join(" ");
+                    write_line(instruction.address(), instruction.len(), line)?;
                 }
                 for (word, at) in
                     bytes(data.clone()).as_chunks().0.iter().zip(data.clone().step_by(4))
                 {
-                    writeln!(output, "{at:8x}:  .long {:#010x}", u32::from_le_bytes(*word))?;
+                    write_line(at.into(), 4, format!(".long {:#010x}", u32::from_le_bytes(*word)))?;
                 }
                 start = data.end;
             }
@@ -60,6 +62,8 @@ impl Compiler {
 fn disassembler(target: Target) -> CsResult<Capstone> {
     if target.is_x86_64() {
         Capstone::new().x86().mode(arch::x86::ArchMode::Mode64).build()
+    } else if target.is_armv7() {
+        Capstone::new().arm().mode(arch::arm::ArchMode::Thumb).build()
     } else {
         Capstone::new().arm64().mode(arch::arm64::ArchMode::Arm).build()
     }

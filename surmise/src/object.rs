@@ -1,14 +1,18 @@
 //! Compiled functions as an ELF object, for a system linker.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
+use std::ops::Range;
 
-use object::write::{Object, Relocation, StandardSection, Symbol, SymbolId, SymbolSection};
-use object::{Architecture, BinaryFormat, Endianness, RelocationFlags, SectionKind};
+use object::write::{
+    Object, Relocation, SectionId, StandardSection, Symbol, SymbolId, SymbolSection,
+};
+use object::{Architecture, BinaryFormat, Endianness, FileFlags, RelocationFlags, SectionKind};
 use object::{SymbolFlags, SymbolKind, SymbolScope, elf};
 use surmise_codegen::{CompiledFunction, Linked};
-use surmise_ir::{Column, Declarations};
+use surmise_ir::Declarations;
 
-use crate::Compiler;
+use crate::{Compiler, Target};
 
 impl Compiler {
     /// Writes `functions` as a relocatable ELF object with a global symbol for each.
@@ -25,24 +29,25 @@ impl Compiler {
         output: impl Write,
     ) -> io::Result<()> {
         let target = self.options().target;
-        let architecture =
-            if target.is_x86_64() { Architecture::X86_64 } else { Architecture::Aarch64 };
-        let mut object = Object::new(BinaryFormat::Elf, architecture, Endianness::Little);
+        let mut object = empty_object(target);
         let text = object.section_id(StandardSection::Text);
         // Without this note, linkers make the stack executable.
         object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
 
-        let (mut ids, mut throw) = (Column::default(), None);
-        ids.reset(declarations.symbols().len(), None);
-        let mut id_of = |object: &mut Object<'_>, linked| {
-            let id =
-                if let Linked::Symbol(symbol) = linked { &mut ids[symbol] } else { &mut throw };
-            *id.get_or_insert_with(|| add_symbol(object, linked.name(declarations)))
+        // A routine and a symbol of the VM's may have one name, and are then the same thing.
+        let mut ids = HashMap::new();
+        let mut id_of = |object: &mut Object<'_>, linked: Linked| {
+            *ids.entry(linked.name(declarations))
+                .or_insert_with_key(|name| add_symbol(object, name))
         };
-        for CompiledFunction { symbol, code, relocations, .. } in functions {
+        for CompiledFunction { symbol, code, data, relocations, .. } in functions {
             let id = id_of(&mut object, Linked::Symbol(symbol));
             object.symbol_mut(id).kind = SymbolKind::Text;
             let start = object.add_symbol_data(id, text, &code, CompiledFunction::ALIGNMENT as u64);
+            object.symbol_mut(id).value |= target.linkage().entry_bit() as u64;
+            if target.is_armv7() {
+                map_thumb_code(&mut object, text, start, &data);
+            }
             for reference in relocations {
                 let symbol = id_of(&mut object, reference.target);
                 for part in target.linkage().elf_relocations(reference.kind) {
@@ -54,6 +59,34 @@ impl Compiler {
             }
         }
         object.write_stream(output).map_err(|error| io::Error::other(error.to_string()))
+    }
+}
+
+fn empty_object(target: Target) -> Object<'static> {
+    let (architecture, e_flags) = match target {
+        Target::Aarch64 => (Architecture::Aarch64, 0),
+        Target::Armv7 | Target::Armv7Ve => {
+            (Architecture::Arm, elf::EF_ARM_EABI_VER5.0 | elf::EF_ARM_ABI_FLOAT_HARD)
+        }
+        Target::X86_64 | Target::X86_64V3 => (Architecture::X86_64, 0),
+    };
+    let mut object = Object::new(BinaryFormat::Elf, architecture, Endianness::Little);
+    object.flags = FileFlags::Elf {
+        os_abi: elf::ELFOSABI_NONE,
+        abi_version: 0,
+        e_flags: elf::FileFlags(e_flags),
+    };
+    object
+}
+
+/// Adds the symbols that tell linkers and debuggers which bytes of a function are instructions.
+fn map_thumb_code(object: &mut Object<'_>, text: SectionId, start: u64, data: &[Range<u32>]) {
+    let changes = data.iter().flat_map(|data| [("$d", data.start), ("$t", data.end)]);
+    for (name, offset) in [("$t", 0)].into_iter().chain(changes) {
+        let id = add_symbol(object, name);
+        let symbol = object.symbol_mut(id);
+        (symbol.kind, symbol.scope) = (SymbolKind::Label, SymbolScope::Compilation);
+        (symbol.section, symbol.value) = (SymbolSection::Section(text), start + u64::from(offset));
     }
 }
 

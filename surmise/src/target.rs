@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use surmise_backend_arm::A64;
+use surmise_backend_arm::{A64, Thumb2};
 use surmise_backend_x64::{Level, X64};
 use surmise_codegen::{Backend, Generator, Linkage};
 
@@ -12,6 +12,10 @@ use surmise_codegen::{Backend, Generator, Linkage};
 pub enum Target {
     /// ARMv8.0-A in its 64-bit state.
     Aarch64,
+    /// ARMv7-A with VFPv3-D16 and the hard-float convention. The code is Thumb-2.
+    Armv7,
+    /// ARMv7-A with hardware divide as well, as from the Cortex-A7 and A15 on.
+    Armv7Ve,
     /// x86-64 with SSE4.2 and POPCNT: level 2 of the psABI.
     X86_64,
     /// x86-64 with BMI1, BMI2 and LZCNT as well, which level 3 includes.
@@ -20,7 +24,8 @@ pub enum Target {
 
 impl Target {
     /// Every target.
-    pub const ALL: &[Self] = &[Self::Aarch64, Self::X86_64, Self::X86_64V3];
+    pub const ALL: &[Self] =
+        &[Self::Aarch64, Self::Armv7, Self::Armv7Ve, Self::X86_64, Self::X86_64V3];
 
     /// The most capable target that this machine runs.
     pub fn host() -> Self {
@@ -37,6 +42,7 @@ impl Target {
                 (self == Self::X86_64 && v2) || (self == Self::X86_64V3 && v3)
             }
             target_arch = "aarch64" => self == Self::Aarch64,
+            target_arch = "arm" => self == Self::Armv7 || (self == Self::Armv7Ve && surmise_jit::divides_in_thumb_state()),
             _ => false,
         }
     }
@@ -45,6 +51,8 @@ impl Target {
     pub fn name(self) -> &'static str {
         match self {
             Self::Aarch64 => "aarch64",
+            Self::Armv7 => "armv7",
+            Self::Armv7Ve => "armv7ve",
             Self::X86_64 => "x86_64",
             Self::X86_64V3 => "x86_64_v3",
         }
@@ -52,7 +60,12 @@ impl Target {
 
     /// The width of an address.
     pub fn pointer_bits(self) -> u32 {
-        64
+        if self.is_armv7() { 32 } else { 64 }
+    }
+
+    /// Whether the instruction set is Thumb-2, with or without divide.
+    pub fn is_armv7(self) -> bool {
+        matches!(self, Self::Armv7 | Self::Armv7Ve)
     }
 
     /// Whether the instruction set is x86-64, at any level.
@@ -63,6 +76,8 @@ impl Target {
     pub(crate) fn generator(self) -> Box<dyn Generator> {
         match self {
             Self::Aarch64 => Box::new(Backend::new(A64)),
+            Self::Armv7 => Box::new(Backend::new(Thumb2 { divides: false })),
+            Self::Armv7Ve => Box::new(Backend::new(Thumb2 { divides: true })),
             Self::X86_64 => Box::new(Backend::new(X64(Level::V2))),
             Self::X86_64V3 => Box::new(Backend::new(X64(Level::V3))),
         }
@@ -71,6 +86,7 @@ impl Target {
     pub(crate) fn linkage(self) -> &'static dyn Linkage {
         match self {
             Self::Aarch64 => &A64,
+            Self::Armv7 | Self::Armv7Ve => &Thumb2 { divides: false },
             Self::X86_64 | Self::X86_64V3 => &X64(Level::V2),
         }
     }

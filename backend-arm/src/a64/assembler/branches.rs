@@ -2,38 +2,7 @@
 
 use surmise_codegen::Jump;
 
-use super::{Instruction, Size, low_bits, signed_field};
-
-/// A condition on the flags, by the hardware's number. Opposites differ in the lowest bit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Cc {
-    Eq,
-    Ne,
-    Hs,
-    Lo,
-    Mi,
-    Pl,
-    Vs,
-    Vc,
-    Hi,
-    Ls,
-    Ge,
-    Lt,
-    Gt,
-    Le,
-}
-
-impl Cc {
-    pub(crate) const ALL: [Self; 14] = {
-        use Cc::*;
-        [Eq, Ne, Hs, Lo, Mi, Pl, Vs, Vc, Hi, Ls, Ge, Lt, Gt, Le]
-    };
-
-    #[inline]
-    pub(crate) fn inverse(self) -> Self {
-        Self::ALL[self as usize ^ 1]
-    }
-}
+use super::{Cc, Instruction, Size, low_bits, signed_field};
 
 impl Instruction {
     pub(crate) const B: Self = Self(0x1400_0000);

@@ -1,16 +1,6 @@
 //! Integer instructions.
 
-use super::{Cc, Instruction, Size};
-
-/// How a register operand is shifted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Shift {
-    Lsl,
-    Lsr,
-    Asr,
-    /// Not for [`Arithmetic`].
-    Ror,
-}
+use super::{Cc, Instruction, Shift, Size};
 
 impl Shift {
     /// The shift by the count in a register.

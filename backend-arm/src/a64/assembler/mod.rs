@@ -14,11 +14,9 @@ mod tests;
 use surmise_codegen::Reg;
 use surmise_ir::Type;
 
-pub(crate) use branches::Cc;
+pub(crate) use crate::common::{Cc, Shift};
 pub(crate) use floats::{Conversion, FloatBinary, FloatUnary};
-pub(crate) use integers::{
-    Arithmetic, Binary, Bitfield, Choice, Extend, Logic, Product, Shift, Unary,
-};
+pub(crate) use integers::{Arithmetic, Binary, Bitfield, Choice, Extend, Logic, Product, Unary};
 pub(crate) use memory::{Indexing, Transfer};
 pub(crate) use sequences::Assembler;
 

@@ -3,10 +3,11 @@
 use surmise_codegen::Selector;
 use surmise_ir::{Node, Op};
 
-use super::operands::{Shifted, extended, negated};
+use super::operands::extended;
 use super::{conditions, on_one, on_two};
 use crate::a64::assembler::{Arithmetic, Field, Product, Shift, Size};
 use crate::a64::form::{Kind, Pattern, declare};
+use crate::common::{Shifted, negated};
 
 #[inline]
 pub(super) fn add(s: &mut Selector<'_>, size: Size, x: Node, y: Node) -> Kind {

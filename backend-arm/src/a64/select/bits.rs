@@ -3,10 +3,11 @@
 use surmise_codegen::Selector;
 use surmise_ir::{Node, Op};
 
-use super::operands::{Shifted, extended, shift_of};
+use super::operands::extended;
 use super::{memory, on_one, on_two, sequence};
 use crate::a64::assembler::{Bitfield, Extend, Field, Instruction, Logic, Shift, Size};
 use crate::a64::form::{Kind, Pattern};
+use crate::common::{Shifted, low_ones};
 
 #[inline]
 pub(super) fn and(s: &mut Selector<'_>, size: Size, x: Node, y: Node) -> Pattern {
@@ -68,7 +69,7 @@ fn with_second(s: &mut Selector<'_>, logic: Logic, size: Size, y: Node, inverts:
 #[inline]
 pub(super) fn shift(s: &mut Selector<'_>, op: Op, size: Size, x: Node, y: Node) -> Kind {
     let Some(count) = s.nodes.constant(y).map(|count| count as u32 % size.bits()) else {
-        return match shift_of(op) {
+        return match Shift::of(op) {
             Some(shift) => Kind::Single(on_two(s, shift.by_register(size), x, y)),
             None => sequence(s, &[x, y]),
         };
@@ -125,10 +126,4 @@ pub(super) fn truncate(s: &mut Selector<'_>, x: Node) -> Pattern {
             .zero(Field::N)
             .reading(s, Field::M, x),
     }
-}
-
-/// How many ones `mask` has, if it has some and they are its lowest bits.
-#[inline]
-fn low_ones(mask: u64) -> Option<u32> {
-    (mask != 0 && mask & mask.wrapping_add(1) == 0).then(|| mask.trailing_ones())
 }

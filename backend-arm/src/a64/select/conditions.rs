@@ -3,10 +3,10 @@
 use surmise_codegen::{Condition, Selector, Test};
 use surmise_ir::{Node, Op, Type};
 
-use super::operands::{Shifted, negated};
 use super::{arithmetic, bits, on_one, on_two};
 use crate::a64::assembler::{Arithmetic, Cc, Choice, Field, Instruction, Logic, Shift, Size};
 use crate::a64::form::{Kind, Pattern};
+use crate::common::{Shifted, negated, tested_bits};
 
 #[inline]
 pub(crate) fn branch(s: &mut Selector<'_>, condition: Condition) -> Kind {
@@ -26,7 +26,7 @@ fn as_zero_test(s: &Selector<'_>, condition: Condition) -> Option<(Instruction, 
     let sign = |value, holds| Some((Instruction::tbz(size(value).bits() - 1), value, holds));
     match condition.test {
         Test::NonZero(value) => {
-            let Some([x, mask]) = common_bits(s, condition, value) else {
+            let Some([x, mask]) = tested_bits(s, condition, value, Op::And) else {
                 return all(value, false);
             };
             let bit = s.nodes.constant(mask).filter(|mask| mask.is_power_of_two())?.ilog2();
@@ -110,7 +110,7 @@ fn flags(s: &mut Selector<'_>, condition: Condition) -> (Pattern, Cc) {
         Test::Compare(op, x, y) => compare(s, op, x, y),
         Test::NonZero(value) => {
             let size = Size::of(s.nodes.types[value]);
-            let test = match common_bits(s, condition, value) {
+            let test = match tested_bits(s, condition, value, Op::And) {
                 Some([x, y]) => bits::logic(s, Logic::Ands, size, x, y),
                 None => on_one(s, Arithmetic::Subs.registers(size), value).zero(Field::M),
             };
@@ -122,38 +122,19 @@ fn flags(s: &mut Selector<'_>, condition: Condition) -> (Pattern, Cc) {
 
 #[inline]
 fn compare(s: &mut Selector<'_>, op: Op, x: Node, y: Node) -> (Pattern, Cc) {
-    let (cc, mirrored) = match op {
-        Op::Eq => (Cc::Eq, Cc::Eq),
-        Op::Ne => (Cc::Ne, Cc::Ne),
-        Op::LtS => (Cc::Lt, Cc::Gt),
-        Op::LeS => (Cc::Le, Cc::Ge),
-        Op::LtU => (Cc::Lo, Cc::Hi),
-        _ => (Cc::Ls, Cc::Hs),
-    };
+    let (cc, mirrored) = Cc::of(op);
     let merit = |node| (s.nodes.ops[node] == Op::Const, arithmetic::is_foldable(s, node));
     let (cc, x, y) = if merit(x) > merit(y) { (mirrored, y, x) } else { (cc, x, y) };
     let size = Size::of(s.nodes.types[x]);
     (arithmetic::with_any(s, Arithmetic::Subs, size, x, y).zero(Field::D), cc)
 }
 
-/// Each ordering has a condition that is false for unordered operands.
 fn compare_floats(s: &mut Selector<'_>, op: Op, x: Node, y: Node) -> (Pattern, Cc) {
-    let (cc, mirrored) = match op {
-        Op::FEq => (Cc::Eq, Cc::Eq),
-        Op::FNe => (Cc::Ne, Cc::Ne),
-        Op::FLt => (Cc::Mi, Cc::Gt),
-        _ => (Cc::Ls, Cc::Ge),
-    };
+    let (cc, mirrored) = Cc::of(op);
     let size = Size::of(s.nodes.types[x]);
     match (s.nodes.constant(x), s.nodes.constant(y)) {
         (_, Some(0)) => (on_one(s, Instruction::fcmp_zero(size), x), cc),
         (Some(0), _) => (on_one(s, Instruction::fcmp_zero(size), y), mirrored),
         _ => (on_two(s, Instruction::fcmp(size), x, y), cc),
     }
-}
-
-/// The operands of the tested `value`, if it is an `and` that nothing else needs.
-#[inline]
-fn common_bits(s: &Selector<'_>, condition: Condition, value: Node) -> Option<[Node; 2]> {
-    s.exclusive(value, Op::And).filter(|_| condition.is_exclusive)
 }

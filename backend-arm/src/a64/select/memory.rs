@@ -4,9 +4,10 @@ use surmise_codegen::{Class, Selector};
 use surmise_ir::{Access, Node, Type};
 
 use super::on_two;
-use super::operands::{Shifted, extended};
+use super::operands::extended;
 use crate::a64::assembler::{Extend, Shift, Size, Transfer};
 use crate::a64::form::{Data, Kind, declare};
+use crate::common::Shifted;
 
 #[inline]
 pub(super) fn load(s: &mut Selector<'_>, ty: Type, pointer: Node, access: Access) -> Kind {

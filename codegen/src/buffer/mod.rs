@@ -1,19 +1,22 @@
 //! Code under construction. Branches and padding have no size until the rest is known.
 
+mod literals;
+
 use std::ops::Range;
 
-use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
 use surmise_ir::{Column, Origin, TrapCode};
 
 use crate::{Error, Linked, Relocation, RelocationKind, Target, TrapSite};
+pub use literals::Literal;
+use literals::Pool;
 
-/// The most code in one function: within the reach of every target's longest branch.
-const SIZE_LIMIT: u32 = 1 << 26;
 /// A round grows each branch that is too short. If these are not enough, all take their longest form.
 const ROUND_LIMIT: usize = 16;
-/// Padding that would be longer costs more than the alignment gains.
-const PADDING_LIMIT: u8 = 10;
+/// No branch is longer, and longer padding would cost more than the alignment gains.
+const LONGEST_GAP: u8 = 10;
+/// The bytes that an entry of a [`CodeBuffer::halfword_table`] can span.
+const HALFWORD_REACH: u32 = 2 * u16::MAX as u32;
+const RELAY_SIZE: u8 = 4;
 
 surmise_ir::entity! {
     /// A position in the code, which may be used before it is bound.
@@ -25,7 +28,7 @@ surmise_ir::entity! {
 pub struct Jump(pub u32);
 
 /// A position: so many fixed bytes, and so many gaps, from the start.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Mark {
     bytes: u32,
     gaps: u32,
@@ -34,6 +37,8 @@ pub(crate) struct Mark {
 #[derive(Clone, Copy, Debug)]
 enum Filling {
     Branch(Jump, Label),
+    /// Nothing if the label lies at most so many bytes ahead, else a branch to it.
+    Relay(Label, u32),
     Align(u8),
 }
 
@@ -52,6 +57,15 @@ struct Difference {
     anchor: Mark,
 }
 
+/// An entry of a [`CodeBuffer::halfword_table`].
+#[derive(Clone, Copy, Debug)]
+struct Case {
+    table: Mark,
+    index: u32,
+    label: Label,
+    relay: Mark,
+}
+
 /// The code of one function.
 #[derive(Debug, Default)]
 pub struct CodeBuffer {
@@ -61,7 +75,8 @@ pub struct CodeBuffer {
     shifts: Vec<u32>,
     labels: Column<Label, Mark>,
     differences: Vec<Difference>,
-    literals: IndexMap<u64, Label, FxBuildHasher>,
+    cases: Vec<Case>,
+    pool: Pool,
     data: Vec<Range<Mark>>,
     relocations: Vec<(Mark, RelocationKind, Linked)>,
     traps: Vec<(Mark, TrapCode, Origin)>,
@@ -103,11 +118,9 @@ impl CodeBuffer {
     /// Appends a branch, in the shortest form that reaches `label`.
     #[inline]
     pub fn branch(&mut self, jump: Jump, label: Label) {
-        self.gaps.push(Gap {
-            at: self.bytes.len() as u32,
-            filling: Filling::Branch(jump, label),
-            size: 0,
-        });
+        self.keep_literals_in_reach(0);
+        self.gap(Filling::Branch(jump, label), 0);
+        self.place_literals_after(jump);
     }
 
     /// Appends a word that holds the distance from its own end to `label`.
@@ -127,9 +140,20 @@ impl CodeBuffer {
         self.data.push(anchor..self.mark());
     }
 
-    /// The label of eight bytes after the code that hold `bits`.
-    pub fn literal(&mut self, bits: u64) -> Label {
-        *self.literals.entry(bits).or_insert_with(|| self.labels.push(Mark::default()))
+    /// Appends 16 bits for each of at most 2¹⁴ labels, with half its distance from the first entry.
+    /// A label that lies behind or too far ahead is reached through a branch after the table.
+    pub fn halfword_table(&mut self, labels: &[Label]) {
+        let (table, bytes) = (self.mark(), (2 * labels.len()).next_multiple_of(4));
+        self.bytes.resize(self.bytes.len() + bytes, 0);
+        self.data.push(table..self.mark());
+        let reach = HALFWORD_REACH - (bytes + labels.len() * usize::from(RELAY_SIZE)) as u32;
+        let mut indices = 0..;
+        for run in labels.chunk_by(Label::eq) {
+            let (label, relay) = (run[0], self.mark());
+            self.gap(Filling::Relay(label, reach), 0);
+            let cases = indices.by_ref().take(run.len());
+            self.cases.extend(cases.map(|index| Case { table, index, label, relay }));
+        }
     }
 
     /// Notes that the next bytes refer to `target`.
@@ -154,12 +178,12 @@ impl CodeBuffer {
     }
 
     pub(crate) fn align(&mut self, alignment: u8) {
-        let size = (alignment - 1).min(PADDING_LIMIT);
-        self.gaps.push(Gap {
-            at: self.bytes.len() as u32,
-            filling: Filling::Align(alignment),
-            size,
-        });
+        self.gap(Filling::Align(alignment), (alignment - 1).min(LONGEST_GAP));
+    }
+
+    #[inline]
+    fn gap(&mut self, filling: Filling, size: u8) {
+        self.gaps.push(Gap { at: self.bytes.len() as u32, filling, size });
     }
 
     #[inline]
@@ -172,6 +196,7 @@ impl CodeBuffer {
         self.gaps.clear();
         self.labels.clear();
         self.differences.clear();
+        self.cases.clear();
         self.data.clear();
         self.relocations.clear();
         self.traps.clear();
@@ -189,20 +214,12 @@ impl CodeBuffer {
             self.traps.push((self.mark(), code, origin));
             target.trap(self);
         }
-        if !self.literals.is_empty() {
-            self.align(8);
-            let start = self.mark();
-            for (bits, label) in std::mem::take(&mut self.literals) {
-                self.bind(label);
-                self.bytes(&bits.to_le_bytes());
-            }
-            self.data.push(start..self.mark());
-        }
+        self.place_literals();
         self.relax::<T>();
         self.settle_padding();
         let size = self.offset(self.mark());
-        if size > SIZE_LIMIT {
-            return Err(Error::Limit { what: "code", limit: SIZE_LIMIT });
+        if size > T::CODE_LIMIT {
+            return Err(Error::Limit { what: "code", limit: T::CODE_LIMIT });
         }
 
         let mut code = Vec::with_capacity(size as usize);
@@ -210,18 +227,28 @@ impl CodeBuffer {
         for &Gap { at, filling, size } in &self.gaps {
             code.extend_from_slice(&self.bytes[copied..at as usize]);
             copied = at as usize;
-            match filling {
-                Filling::Align(_) => T::write_padding(size, &mut code),
-                Filling::Branch(jump, label) => {
-                    let distance = i64::from(self.label_offset(label)) - code.len() as i64;
-                    T::write_branch(jump, distance, size, &mut code);
+            let (jump, label) = match filling {
+                Filling::Branch(jump, label) => (jump, label),
+                Filling::Relay(label, _) if size > 0 => (T::ALWAYS, label),
+                Filling::Relay(..) | Filling::Align(_) => {
+                    T::write_padding(size, &mut code);
+                    continue;
                 }
-            }
+            };
+            let distance = i64::from(self.label_offset(label)) - code.len() as i64;
+            T::write_branch(jump, distance, size, &mut code);
         }
         code.extend_from_slice(&self.bytes[copied..]);
         for &Difference { word, label, anchor } in &self.differences {
             let difference = self.label_offset(label).wrapping_sub(self.offset(anchor));
             code[self.offset(word) as usize..][..4].copy_from_slice(&difference.to_le_bytes());
+        }
+        for &Case { table, index, label, relay } in &self.cases {
+            let is_relayed = self.gaps[relay.gaps as usize].size > 0;
+            let to = if is_relayed { self.offset(relay) } else { self.label_offset(label) };
+            let entry = ((to - self.offset(table)) / 2) as u16;
+            code[(self.offset(table) + 2 * index) as usize..][..2]
+                .copy_from_slice(&entry.to_le_bytes());
         }
         Ok(code.into())
     }
@@ -233,15 +260,20 @@ impl CodeBuffer {
             self.sum_gaps(|gap, _| gap.size);
             let mut grew = false;
             for index in 0..self.gaps.len() {
-                let Gap { at, filling: Filling::Branch(jump, label), size } = self.gaps[index]
-                else {
-                    continue;
-                };
-                let distance = match round {
-                    ROUND_LIMIT.. => SIZE_LIMIT.into(),
+                let Gap { at, filling, size } = self.gaps[index];
+                let distance = |label| match round {
+                    ROUND_LIMIT.. => T::CODE_LIMIT.into(),
                     _ => i64::from(self.label_offset(label)) - i64::from(at + self.shifts[index]),
                 };
-                self.gaps[index].size = size.max(T::branch_size(jump, distance));
+                self.gaps[index].size = size.max(match filling {
+                    Filling::Branch(jump, label) => T::branch_size(jump, distance(label)),
+                    Filling::Relay(label, reach)
+                        if !(0..=reach.into()).contains(&distance(label)) =>
+                    {
+                        RELAY_SIZE
+                    }
+                    Filling::Relay(..) | Filling::Align(_) => 0,
+                });
                 grew |= self.gaps[index].size != size;
             }
             if !grew {
@@ -252,7 +284,7 @@ impl CodeBuffer {
 
     fn settle_padding(&mut self) {
         self.sum_gaps(|gap, offset| match gap.filling {
-            Filling::Branch(..) => gap.size,
+            Filling::Branch(..) | Filling::Relay(..) => gap.size,
             Filling::Align(alignment) => {
                 let needed = (offset.next_multiple_of(alignment.into()) - offset) as u8;
                 if needed <= gap.size { needed } else { 0 }
