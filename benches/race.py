@@ -12,6 +12,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
+from itertools import product
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
@@ -22,7 +23,7 @@ TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve()
 SCRATCH = TARGET / "race"
 VENV = SCRATCH / "venv"
 CRANELIFT = [VENV / "bin/python", BENCHES / "cranelift.py"]
-ARM = "aarch64-unknown-linux-gnu"
+ARM = {"aarch64": "aarch64-unknown-linux-gnu", "armv7": "armv7-unknown-linux-gnueabihf"}
 OPTIONS = ["--jobs", "1", "--no-cache", "--stats"]
 
 # For each figure: its heading, its unit, and the size of that unit.
@@ -121,8 +122,8 @@ def cranelift_compile(workload: Workload) -> dict[str, float]:
     return {**process.stats, "code_bytes": len(text.read_bytes().rstrip(b"\0"))}
 
 
-def surmise_compile(surmise: Command, workload: Workload) -> Process:
-    return measure([*surmise, "compile", *OPTIONS, "-o", "out.o", workload.path], SCRATCH)
+def surmise_compile(surmise: Command, workload: Workload, *options: str) -> Process:
+    return measure([*surmise, "compile", *OPTIONS, *options, "-o", "out.o", workload.path], SCRATCH)
 
 
 def run_both(surmise: Command, workload: Workload) -> tuple[Process, Process]:
@@ -169,6 +170,18 @@ def print_table(heading: str, columns: list[str], rows: Iterable[list[str]]) -> 
         print("|", " | ".join(row), "|")
 
 
+def print_ratios(
+    heading: str, sides: tuple[str, str], pairs: dict[str, tuple[float, float]]
+) -> None:
+    first, second = map(geometric_mean, zip(*pairs.values(), strict=True))
+    rows = {**pairs, "**Geometric mean**": (first, second)}
+    print_table(
+        heading,
+        ["Workload", *sides, "Ratio"],
+        ([name, f"{a:,.1f}", f"{b:,.1f}", f"{a / b:.3f}"] for name, (a, b) in rows.items()),
+    )
+
+
 def print_results(results: dict[str, Result], runs: int) -> None:
     print(METHOD.format(runs=runs))
     for figure, (heading, unit, scale) in FIGURES.items():
@@ -177,15 +190,8 @@ def print_results(results: dict[str, Result], runs: int) -> None:
             for name, result in results.items()
             if figure in result.surmise
         }
-        if not pairs:
-            continue
-        ours, theirs = map(geometric_mean, zip(*pairs.values(), strict=True))
-        pairs["**Geometric mean**"] = ours, theirs
-        print_table(
-            heading,
-            ["Workload", f"Surmise, {unit}", f"Cranelift, {unit}", "Ratio"],
-            ([name, f"{a:,.1f}", f"{b:,.1f}", f"{a / b:.3f}"] for name, (a, b) in pairs.items()),
-        )
+        if pairs:
+            print_ratios(heading, (f"Surmise, {unit}", f"Cranelift, {unit}"), pairs)
     phases: defaultdict[str, float] = defaultdict(float)
     for result in results.values():
         for name, ms in result.phases_ms.items():
@@ -198,18 +204,18 @@ def print_results(results: dict[str, Result], runs: int) -> None:
     )
 
 
-def build_for_arm() -> Command:
-    """Return the command that runs Surmise for AArch64 under the instruction counter."""
+def build_for_arm(triple: str) -> Command:
+    """Return the command that runs Surmise for `triple` under the instruction counter."""
     cross = 'vars=$(tools/cross-env.sh) && eval "$vars" && "$@"'
     in_cross_env = ["bash", "-c", cross, "bash"]
-    call(*in_cross_env, "cargo", "build", "--release", "--locked", "--target", ARM)
-    runner = f"CARGO_TARGET_{ARM.upper().replace('-', '_')}_RUNNER"
+    call(*in_cross_env, "cargo", "build", "--release", "--locked", "--target", triple)
+    runner = f"CARGO_TARGET_{triple.upper().replace('-', '_')}_RUNNER"
     qemu = call(*in_cross_env, "printenv", runner).split()
     # qemu 9 dropped version 1 of the plugin interface.
     major = int(call(qemu[0], "--version").split()[2].partition(".")[0])
     plugin, api = SCRATCH / "icount.so", f"-DPLUGIN_API={1 if major < 9 else 2}"
     call("cc", "-O2", "-shared", "-fPIC", api, BENCHES / "icount.c", "-o", plugin)
-    return [*qemu, "-plugin", plugin, TARGET / ARM / "release/surmise"]
+    return [*qemu, "-plugin", plugin, TARGET / triple / "release/surmise"]
 
 
 def count_instructions(surmise: Command, workload: Workload) -> dict[str, int]:
@@ -220,12 +226,47 @@ def count_instructions(surmise: Command, workload: Workload) -> dict[str, int]:
     return {"total": total, "compiling": compiling, "running": total - compiling}
 
 
-def print_counts(counts: dict[str, dict[str, int]]) -> None:
-    print("Counted under qemu. Every command gave Wasmtime's output and status.")
+def print_counts(target: str, counts: dict[str, dict[str, int]]) -> None:
     print_table(
-        "Billions of AArch64 instructions",
+        f"Billions of instructions on {target}",
         ["Workload", "`surmise run`", "`surmise compile`", "Difference"],
         ([name, *(f"{n / 1e9:.2f}" for n in row.values())] for name, row in counts.items()),
+    )
+
+
+def count_on_arm(targets: Iterable[str], workloads: dict[str, Workload], as_json: bool) -> None:
+    counts = {}
+    for target in targets:
+        surmise = build_for_arm(ARM[target])
+        counts[target] = {
+            name: count_instructions(surmise, workload)
+            for name, workload in workloads.items()
+            if workload.args is not None
+        }
+    if as_json:
+        print(json.dumps(counts, indent=2))
+        return
+    print("Counted under qemu. Every command gave Wasmtime's output and status.")
+    for target, rows in counts.items():
+        print_counts(target, rows)
+
+
+def time_arm_compiles(workloads: dict[str, Workload], runs: int, as_json: bool) -> None:
+    """Compare the time that this machine takes to compile for the two ARM targets."""
+    call("cargo", "build", "--release", "--locked")
+    surmise = [TARGET / "release/surmise"]
+    times: dict[str, dict[str, float]] = {name: {} for name in workloads}
+    for (name, workload), _, target in product(workloads.items(), range(runs), ARM):
+        compiled = surmise_compile(surmise, workload, "--target", target)
+        keep_best(times[name], **{target: compiled.cpu_ms})
+    if as_json:
+        print(json.dumps(times, indent=2))
+        return
+    print(f"CPU time of the whole process on one thread, best of {runs}, interleaved.")
+    print_ratios(
+        "Compile time",
+        ("armv7, ms", "aarch64, ms"),
+        {name: (ms["armv7"], ms["aarch64"]) for name, ms in times.items()},
     )
 
 
@@ -251,7 +292,14 @@ def parse_arguments() -> argparse.Namespace:
     add("--runs", type=int, default=3, metavar="N", help="keep the best of N runs (default 3)")
     add("--only", action="append", default=[], metavar="NAME", help="race this workload, as in lua")
     add("--json", action="store_true", help="print the figures as JSON")
-    add("--arm", action="store_true", help="count each command's AArch64 instructions under qemu")
+    mode = parser.add_mutually_exclusive_group().add_argument
+    mode(
+        "--arm",
+        nargs="*",
+        choices=list(ARM),
+        help="count each command's instructions under qemu, on these targets (default both)",
+    )
+    mode("--arm-compile", action="store_true", help="time compiling for armv7 against aarch64")
     arguments = parser.parse_args()
     if arguments.runs < 1:
         parser.error("--runs must be at least 1")
@@ -268,19 +316,14 @@ def main() -> None:
     if not arguments.workloads:
         call(sys.executable, BENCHES / "workloads/prepare.py", folder)
     workloads = load_workloads(folder, arguments.only)
+    SCRATCH.mkdir(parents=True, exist_ok=True)
+    if arguments.arm_compile:
+        time_arm_compiles(workloads, arguments.runs, arguments.json)
+        return
     call(ROOT / "tools/venv.sh", VENV, "-r", BENCHES / "requirements.txt")
 
-    if arguments.arm:
-        surmise = build_for_arm()
-        counts = {
-            name: count_instructions(surmise, workload)
-            for name, workload in workloads.items()
-            if workload.args is not None
-        }
-        if arguments.json:
-            print(json.dumps(counts, indent=2))
-        else:
-            print_counts(counts)
+    if arguments.arm is not None:
+        count_on_arm(arguments.arm or ARM, workloads, arguments.json)
     else:
         call("cargo", "build", "--release", "--locked")
         results = {name: race(workload, arguments.runs) for name, workload in workloads.items()}

@@ -10,6 +10,7 @@ set -euo pipefail
 # Rust triple, GNU triple, Debian architecture, emulator.
 targets=(
   "aarch64-unknown-linux-gnu aarch64-linux-gnu arm64 qemu-aarch64"
+  "armv7-unknown-linux-gnueabihf arm-linux-gnueabihf armhf qemu-arm"
 )
 
 cache=${CROSS_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/cross-env}

@@ -15,11 +15,19 @@ struct Finished {
 /// A folder to run in.
 struct Folder(TempDir);
 
+/// What cargo has been told about the target that these tests are built for.
+fn target_setting(name: &str) -> Option<String> {
+    let triple = cfg_select! {
+        target_arch = "arm" => "ARMV7_UNKNOWN_LINUX_GNUEABIHF",
+        target_arch = "aarch64" => "AARCH64_UNKNOWN_LINUX_GNU",
+        _ => "X86_64_UNKNOWN_LINUX_GNU",
+    };
+    env::var(format!("CARGO_TARGET_{triple}_{name}")).ok()
+}
+
 /// Runs `program` through the emulator that runs these tests, if there is one.
 fn native(program: impl AsRef<Path>) -> Command {
-    let variable =
-        format!("CARGO_TARGET_{}_UNKNOWN_LINUX_GNU_RUNNER", env::consts::ARCH.to_uppercase());
-    let runner = env::var(variable).unwrap_or_default();
+    let runner = target_setting("RUNNER").unwrap_or_default();
     let mut words = runner.split_whitespace().map(Path::new).chain([program.as_ref()]);
     let mut command = Command::new(words.next().unwrap());
     command.args(words);
@@ -177,7 +185,9 @@ fn stats_end_standard_error_even_after_a_trap() {
 #[test]
 fn every_target_is_compiled_from_any_host_and_thread_count() {
     let folder = Folder::with("a.wat", example("primes.wat"));
-    for (target, machine, instruction) in [("aarch64", 183, "strb"), ("x86_64", 62, "byte ptr")] {
+    for (target, machine, instruction) in
+        [("aarch64", 183, "strb"), ("armv7", 40, "strb"), ("x86_64", 62, "byte ptr")]
+    {
         folder.succeeds(&format!("compile --target {target} --jobs 1 a.wat"));
         folder.succeeds(&format!("compile --target {target} --jobs 3 --verify -o b.o a.wat"));
         let object = fs::read(folder.path("a.o")).unwrap();
@@ -219,10 +229,9 @@ fn an_object_links_with_c() {
                 int twice(int x) { return 2 * x; }\nint main(void) { printf(\"%g\", scale(-20, 0.25)); }";
     fs::write(folder.path("main.c"), main).unwrap();
     folder.succeeds("compile a.sir");
-    let variable =
-        format!("CARGO_TARGET_{}_UNKNOWN_LINUX_GNU_LINKER", env::consts::ARCH.to_uppercase());
-    let linked = folder
-        .finish(Command::new(env::var(variable).unwrap_or("cc".into())).args(["main.c", "a.o"]));
+    let linked = folder.finish(
+        Command::new(target_setting("LINKER").unwrap_or("cc".into())).args(["main.c", "a.o"]),
+    );
     assert_eq!((linked.status, linked.stderr.as_str()), (Some(0), ""));
     assert_eq!(folder.finish(&mut native(folder.path("a.out"))).stdout, "-9.5");
 }

@@ -11,6 +11,7 @@ use crate::harness::{Program, compile, compiler, parse};
 
 const HOST: &dyn Linkage = cfg_select! {
     target_arch = "aarch64" => &surmise_backend_arm::A64,
+    target_arch = "arm" => &surmise_backend_arm::Thumb2 { divides: false },
     _ => &surmise_backend_x64::X64(surmise_backend_x64::Level::V2),
 };
 
