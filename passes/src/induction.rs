@@ -38,7 +38,7 @@ impl<'a> SimpleLoop<'a> {
         Some(Self { flow, id, preheader, entry: usize::from(predecessors[1] == preheader) })
     }
 
-    /// How `value` runs, given the intervals in which the header's phis enter.
+    /// How `value` runs, given the intervals that the header's phis start in.
     pub(crate) fn progression(
         self,
         nodes: &Nodes,

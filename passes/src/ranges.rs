@@ -22,14 +22,24 @@ use crate::interval::Interval;
 #[derive(Debug, Default)]
 pub struct Ranges {
     facts: Facts,
-    /// For each phi, what the forward edges that were walked so far bring.
+    /// For each phi, what the edges that were walked so far bring.
     entering: Column<Node, Option<Interval>>,
-    /// Each block's forward edges to blocks with phis, and their places among the predecessors.
+    /// Each block's edges to blocks with phis, and their places among the predecessors.
     phi_edges: Lists<Block, (Block, u32)>,
     /// The dominator tree: each block's first child and next sibling, in the order of the flow.
     relatives: Column<Block, [Block; 2]>,
     /// Blocks to visit, each with the mark of the facts that hold at the end of its parent.
     work: Vec<(Block, usize)>,
+    /// Checks of a loop's phi, which can be judged only once its back edges have been walked.
+    postponed: Vec<Postponed>,
+}
+
+/// A `bound` that is needless if `phi` always lies in `caught`.
+#[derive(Debug)]
+struct Postponed {
+    bound: Node,
+    phi: Node,
+    caught: Interval,
 }
 
 /// What can be seen of a loop's header up to some node.
@@ -86,6 +96,18 @@ impl Ranges {
             self.work.extend(sibling.some().map(|sibling| (sibling, mark)));
             self.work.extend(child.some().map(|child| (child, self.facts.mark())));
         }
+        self.judge_postponed(function);
+    }
+
+    fn judge_postponed(&mut self, Function { nodes, order, .. }: &mut Function) {
+        self.postponed
+            .retain(|it| self.entering[it.phi].is_some_and(|all| it.caught.contains(all)));
+        for group in self.postponed.chunk_by(|a, b| nodes.blocks[a.bound] == nodes.blocks[b.bound])
+        {
+            let mut needless = group.iter().map(|it| it.bound).peekable();
+            order.retain(nodes.blocks[group[0].bound], |node| needless.next_if_eq(&node).is_none());
+        }
+        self.postponed.clear();
     }
 
     fn prepare(&mut self, Function { nodes, graph, phis, .. }: &Function, flow: &ControlFlow) {
@@ -100,9 +122,7 @@ impl Ranges {
                 continue;
             }
             for (&from, index) in graph.predecessors[block].iter().zip(0..) {
-                if !flow.retreats(from, block) {
-                    self.phi_edges.push(from, (block, index));
-                }
+                self.phi_edges.push(from, (block, index));
             }
         }
     }
@@ -205,7 +225,13 @@ impl Ranges {
                 is_needed = false;
             }
         }
-        self.facts.learn_with_terms(&function.nodes, index, valid);
+        let nodes = &function.nodes;
+        let (phi, offset) = nodes.matches_constant(index, Op::Add).unwrap_or((index, 0));
+        if is_needed && nodes.ops[phi] == Op::Phi && flow.headed_by(nodes.blocks[phi]).is_some() {
+            let caught = caught.minus(Interval::only(offset as u32));
+            self.postponed.push(Postponed { bound: node, phi, caught });
+        }
+        self.facts.learn_with_terms(nodes, index, valid);
         is_needed
     }
 }
