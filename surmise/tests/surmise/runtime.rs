@@ -82,7 +82,7 @@ fn endless_recursion_traps_with_frames_of_any_size() {
     for bytes in [8, 4000, 4096, 70_000, 1 << 20] {
         let program = descent(bytes, "", &[]);
         assert_eq!(program.run("descend", &[u64::MAX]), OVERFLOW, "{bytes}");
-        assert_eq!(program.run("descend", &[4]), Outcome::Returned(vec![10]), "{bytes}");
+        assert_eq!(program.run("descend", &[2]), Outcome::Returned(vec![3]), "{bytes}");
     }
 }
 

@@ -30,6 +30,10 @@ fn decode(code: &[u8]) -> String {
         assert_eq!(4 * instructions.len(), code.len(), "{code:02x?} is not valid");
         let lines = instructions.iter().map(|i| {
             let line = format!("{} {}", i.mnemonic().unwrap(), i.op_str().unwrap());
+            // On a 32-bit host, Capstone negates the least `i32` before it widens it.
+            let line = line.replace("-0xffffffff80000000", "-0x80000000");
+            // Where a C `long` has 32 bits, Capstone gives this one number its sign twice.
+            let line = line.replace("#-0xffffffff80000000", "#-0x80000000");
             line.split_whitespace().map(word).collect::<Vec<_>>().join(" ")
         });
         lines.collect::<Vec<_>>().join("; ")
