@@ -8,6 +8,8 @@ mod floats;
 mod integers;
 mod memory;
 mod sequences;
+#[cfg(test)]
+mod tests;
 
 use surmise_codegen::{CodeBuffer, Reg};
 

@@ -103,6 +103,28 @@ fn branches_on_zero_signs_and_bits() {
 }
 
 #[test]
+fn comparisons_as_values() {
+    let tests = |y: String| {
+        ["eq", "ne", "lt_s", "le_s", "lt_u", "le_u"]
+            .map(|op| [format!("{op} x, {y}"), format!("{op} {y}, x")])
+    };
+    let operands = ["y", "0", "1", "-1", "255", "0x7fffffff", "0xffffffff"].map(String::from);
+    let all = || operands.clone().into_iter().flat_map(tests).flatten();
+    check("i32", all().map(|test| format!("r = {test}")));
+    check("i64", all().map(|test| format!("t = {test}; r = zext.i64 t")));
+}
+
+#[test]
+fn shifts_by_every_count() {
+    each_width(|ty, _| {
+        for op in ["shl", "shr_u", "shr_s", "rotl", "rotr"] {
+            let text = format!("fn @f(x: {ty}, y: {ty}) -> {ty} {{\nr = {op} x, y\nreturn r\n}}");
+            check_runs(&text, (0..=65).chain([255, 256]).flat_map(|y| VALUES.map(|x| [x, y])));
+        }
+    });
+}
+
+#[test]
 fn division_traps() {
     each_width(|ty, _| {
         for op in ["div_s", "div_u", "rem_s", "rem_u"] {

@@ -1,4 +1,6 @@
-//! The instructions that are chosen.
+//! The instructions that are chosen for AArch64.
+
+use surmise::Target;
 
 use crate::instructions;
 
@@ -18,7 +20,7 @@ fn shapes(text: &str) -> String {
         line.split(' ').map(word).collect::<Vec<_>>().join(" ")
     };
     let is_copy = |line: &str| ["mov w, w", "mov x, x", "fmov d, d"].contains(&line);
-    instructions(text)
+    instructions(Target::Aarch64, text)
         .into_iter()
         .map(shape)
         .filter(|line| !is_copy(line))
@@ -170,7 +172,7 @@ fn addressing() {
 #[test]
 fn saves_are_paired_and_move_the_stack_pointer() {
     let text = function("-> (i64, i64, f64)", "call @g(): (); return x, y, d");
-    let found = instructions(&text);
+    let found = instructions(Target::Aarch64, &text);
     assert_eq!(
         found[..3],
         ["stp x19, x20, [sp, #-0x20]!", "str x30, [sp, #0x10]", "str d8, [sp, #0x18]"]

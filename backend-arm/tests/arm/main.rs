@@ -1,16 +1,25 @@
-//! Text IR through the AArch64 back end.
+//! Text IR through the ARM back ends.
 //!
 //! Listings are checked on any host. Execution is on the host's own target, so it covers AArch64
-//! when the tests are built for that.
+//! or ARMv7 when the tests are built for that.
 
+mod a64;
 mod edges;
 mod far;
-mod selection;
+mod thumb2;
 
 use surmise::code::CompiledFunction;
 use surmise::ir::{Interpreter, Module, Outcome};
 use surmise::jit::Abort;
 use surmise::{Compiler, Options, Target};
+
+fn repeat(count: usize, line: impl Fn(usize) -> String) -> String {
+    (0..count).map(line).collect()
+}
+
+fn list(count: usize, item: impl Fn(usize) -> String) -> String {
+    (0..count).map(item).collect::<Vec<_>>().join(", ")
+}
 
 /// Compiles without optimizing, so that the back end sees the nodes as they are written.
 fn compile(target: Target, text: &str) -> (Compiler, Module, Vec<CompiledFunction>) {
@@ -22,9 +31,9 @@ fn compile(target: Target, text: &str) -> (Compiler, Module, Vec<CompiledFunctio
     (compiler, module, code.unwrap())
 }
 
-/// The AArch64 instructions of the first function.
-fn instructions(text: &str) -> Vec<String> {
-    let (compiler, module, code) = compile(Target::Aarch64, text);
+/// The instructions of the first function.
+fn instructions(target: Target, text: &str) -> Vec<String> {
+    let (compiler, module, code) = compile(target, text);
     let mut listing = Vec::new();
     compiler.write_listing(&module.declarations, &code[..1], &mut listing).unwrap();
     let listing = String::from_utf8(listing).unwrap();

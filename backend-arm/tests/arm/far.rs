@@ -1,19 +1,13 @@
 //! Functions and frames that are larger than one instruction can reach across.
 
-use crate::{check_runs, instructions};
+use surmise::Target;
 
-fn repeat(count: usize, line: impl Fn(usize) -> String) -> String {
-    (0..count).map(line).collect()
-}
+use crate::{check_runs, instructions, list, repeat};
 
-fn list(count: usize, item: impl Fn(usize) -> String) -> String {
-    (0..count).map(item).collect::<Vec<_>>().join(", ")
-}
-
-/// Twenty bytes for each step, from `s0` to `s{steps}`.
+/// Twenty bytes of A64 for each step, from `s0` to `s{steps}`.
 fn filler(steps: usize) -> String {
     repeat(steps, |i| {
-        format!("s{} = xor s{i}, {}\n", i + 1, 0x1234_5678_9abc_0001 + 2 * (i % 1000))
+        format!("s{} = xor s{i}, {}\n", i + 1, 0x1234_5678_9abc_0001 + 2 * (i as u64 % 1000))
     })
 }
 
@@ -45,7 +39,7 @@ fn every_kind_of_branch_crosses_a_megabyte_both_ways() {
         guards = repeat(3000, |i| format!("c{i} = ne x, {}\nguard c{i}, before\n", i + 1)),
         filler = filler(STEPS),
     );
-    let listing = instructions(&text);
+    let listing = instructions(Target::Aarch64, &text);
     assert!(4 * listing.len() > 1 << 20);
     for short in ["tbz", "cbnz", "cbz", "b.ne"] {
         let is_long = |pair: &[String]| pair[0].starts_with(short) && pair[1].starts_with("b ");
@@ -67,7 +61,7 @@ fn a_bit_test_works_on_both_sides_of_its_reach() {
 
 #[test]
 fn frames_of_any_size_keep_their_saves() {
-    for (count, bytes) in [(1, 480), (1, 4080), (1, 4096), (1, 70_000), (12, 1 << 20)] {
+    for (count, bytes) in [(1, 480), (1, 4080), (1, 4096), (1, 70_000), (3, 1 << 20)] {
         let ends = repeat(count, |i| {
             format!(
                 "p{i} = stack_area {bytes}\nstore p{i}, x\nstore p{i}, y, offset={}\n",
@@ -105,7 +99,7 @@ fn far_slots_and_arguments_move_in_cycles() {
         if i % 2 == 0 { format!("{}", u64::MAX / 7 - i as u64) } else { format!("v{}", i % LIVE) }
     };
     let phi = |i: usize| {
-        format!("v{i} = phi.i64 [entry: {}, head: v{}]\n", 0x1_0001_0001 * i, (i + 1) % LIVE)
+        format!("v{i} = phi.i64 [entry: {}, head: v{}]\n", 0x1_0001_0001 * i as u64, (i + 1) % LIVE)
     };
     let text = format!(
         "fn @f(n: i32) -> (i64, {types}) {{

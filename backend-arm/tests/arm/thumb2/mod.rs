@@ -1,0 +1,4 @@
+//! What is particular to ARMv7.
+
+mod reach;
+mod selection;
