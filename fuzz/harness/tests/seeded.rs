@@ -1,7 +1,8 @@
 //! The fuzz targets on seeded random bytes.
 //!
 //! `SURMISE_FUZZ_CASES` sets the number of cases, and `SURMISE_FUZZ_SEED` the first seed.
-//! `SURMISE_FUZZ_SCOPE=execution` narrows each case to [`Scope::Execution`].
+//! `SURMISE_FUZZ_SCOPE=execution` narrows each case to [`Scope::Execution`], and takes
+//! the smaller half of the sizes twice as often.
 
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
@@ -19,6 +20,8 @@ fn run(check: fn(&[u8], Scope) -> Checked, default_cases: u64, sizes: &[usize]) 
         Ok("everything") | Err(_) => Scope::Everything,
         Ok(other) => panic!("there is no scope `{other}`"),
     };
+    let extra = if scope == Scope::Execution { sizes.len() / 2 } else { 0 };
+    let sizes = [sizes, &sizes[..extra]].concat();
     let is_compared = |&seed: &u64| {
         let mut bytes = vec![0; sizes[seed as usize % sizes.len()]];
         SmallRng::seed_from_u64(seed).fill(&mut bytes[..]);

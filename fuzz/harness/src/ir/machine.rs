@@ -65,24 +65,30 @@ impl<'a> Machine<'a> {
         Input { args, memory: bytes.take(MEMORY_SIZE).collect() }
     }
 
+    /// Interprets `module` on each of `inputs`.
     pub(super) fn interpret(
         &self,
         module: &Module,
-        input: &Input,
+        inputs: &[&Input],
         pointer_bits: u32,
         fuel: u64,
-    ) -> Result<Output, RunError> {
-        let (mut memory, mut host) = (input.memory.clone(), host::interpret);
+    ) -> Vec<Result<Output, RunError>> {
+        let mut memories: Vec<_> = inputs.iter().map(|input| input.memory.clone()).collect();
+        let (mut host, mut outcomes) = (host::interpret, Vec::new());
         let base = if pointer_bits == usize::BITS { self.base() } else { FOREIGN_BASE };
-        let outcome = Interpreter::new(module)?
+        let mut interpreter = Interpreter::new(module)
+            .unwrap()
             .pointer_bits(pointer_bits)
-            .memory(base, &mut memory)
             .bind("memory", base)
             .host(&mut host)
             .pinned(&self.pinned(base))
-            .fuel(fuel)
-            .run("f0", &input.args)?;
-        Ok(Output { outcome, memory })
+            .fuel(fuel);
+        for (input, memory) in inputs.iter().zip(&mut memories) {
+            interpreter = interpreter.memory(base, memory);
+            outcomes.push(interpreter.run("f0", &input.args));
+        }
+        let ends = outcomes.into_iter().zip(memories);
+        ends.map(|(outcome, memory)| Ok(Output { outcome: outcome?, memory })).collect()
     }
 
     /// Runs `code` on inputs for which the interpreter has found the program to be well defined.

@@ -82,11 +82,12 @@ struct Reference<'a> {
 
 impl<'a> Reference<'a> {
     fn new(machine: &Machine<'_>, module: &Module, inputs: &'a [Input], pointer_bits: u32) -> Self {
-        let run = |input| match machine.interpret(module, input, pointer_bits, FUEL) {
-            Err(RunError::OutOfFuel) => None,
-            output => Some((input, output.unwrap())),
-        };
-        let (inputs, outputs) = inputs.iter().filter_map(run).unzip();
+        let inputs = Vec::from_iter(inputs);
+        let outputs = machine.interpret(module, &inputs, pointer_bits, FUEL);
+        let (inputs, outputs) = (inputs.into_iter().zip(outputs))
+            .filter(|(_, output)| !matches!(output, Err(RunError::OutOfFuel)))
+            .map(|(input, output)| (input, output.unwrap()))
+            .unzip();
         Self { pointer_bits, inputs, outputs }
     }
 
@@ -101,11 +102,9 @@ impl<'a> Reference<'a> {
     fn interpret(&self, machine: &Machine<'_>, module: &Module, stage: &str) {
         let bits = self.pointer_bits;
         let context = || format!("{stage}, interpreted with {bits}-bit addresses:\n{module}");
-        let run = |input: &&Input| {
-            let output = machine.interpret(module, input, bits, 64 * FUEL);
-            output.unwrap_or_else(|error| panic!("{error}; {}", context()))
-        };
-        self.compare(&self.inputs.iter().map(run).collect::<Vec<_>>(), context);
+        let found: Result<Vec<_>, _> =
+            machine.interpret(module, &self.inputs, bits, 64 * FUEL).into_iter().collect();
+        self.compare(&found.unwrap_or_else(|error| panic!("{error}; {}", context())), context);
     }
 }
 
