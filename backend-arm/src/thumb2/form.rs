@@ -25,6 +25,8 @@ pub(crate) enum Kind {
     Multiply { product: Product, accumulates: bool },
     /// A field of the operand.
     Extract { signed: bool, lowest: u8, width: u8 },
+    /// A field of the first operand shifted left by `count`, plus the second operand if it `adds`.
+    MovedField { lowest: u8, width: u8, count: u8, adds: bool },
     /// The first operand plus the lowest byte or halfword of the second.
     ExtendAndAdd { signed: bool, width: u8 },
     /// A shift by the second operand, which `masks` that if it could pass 31.

@@ -52,8 +52,21 @@ fn shifts_with_masks_and_extensions() {
         let mut bodies = Vec::new();
         for count in counts {
             for shift in ["shl", "shr_u", "shr_s", "rotr", "rotl"] {
-                for mask in [0, 1, 6, 0xf0, 0xff, 0xffff, 0x7fff_ffff, 0xffff_ffff, -1_i64] {
+                for mask in [
+                    0,
+                    1,
+                    6,
+                    0xf0,
+                    0xff,
+                    0xffff,
+                    0xfff_fff0,
+                    0x7fff_ffff,
+                    0xffff_ffff,
+                    -0x1_0000,
+                    -1_i64,
+                ] {
                     bodies.push(format!("t = {shift} x, {count}; r = and t, {mask}"));
+                    bodies.push(format!("t = {shift} x, {count}; u = and t, {mask}; r = add u, y"));
                     bodies.push(format!("t = and x, {mask}; r = {shift} t, {count}"));
                     bodies.push(format!("t = and x, {mask}; u = {shift} t, {count}; r = sub y, u"));
                 }

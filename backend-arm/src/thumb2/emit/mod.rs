@@ -50,6 +50,12 @@ impl<'a, 'b> Operation<'a, 'b> {
                 let (to, x) = (self.emitter.result(), self.reg());
                 self.asm().extract(signed, to, x, lowest.into(), width.into());
             }
+            Kind::MovedField { lowest, width, count, adds } => {
+                let (to, x) = (self.emitter.result(), self.reg());
+                let (op, first) = if adds { (Alu::Add, self.reg()) } else { (Alu::Orr, PC) };
+                self.asm().extract(false, SCRATCH, x, lowest.into(), width.into());
+                self.asm().alu(op, to, first, Operand::Shifted(SCRATCH, Shift::Lsl, count.into()));
+            }
             Kind::ExtendAndAdd { signed, width } => {
                 let (to, [x, y]) = (self.emitter.result(), self.regs());
                 self.asm().extend_and_add(signed, width.into(), to, x, y);

@@ -3,6 +3,7 @@
 use surmise_codegen::{Constraint, Selector};
 use surmise_ir::{Node, Op};
 
+use super::bits::moved_field;
 use super::operands::{constant, declare, extended, merit, pattern, with_register};
 use crate::common::{Shift, Shifted, negated};
 use crate::thumb2::assembler::{Alu, Product};
@@ -20,6 +21,12 @@ pub(super) fn add(s: &mut Selector<'_>, x: Node, y: Node) -> Kind {
         }
         if let Some(negated) = negated(s, term) {
             return subtract(s, addend, negated);
+        }
+        if let Some([shifted, mask]) = s.exclusive(term, Op::And)
+            && let Some(sum) =
+                constant(s, mask).and_then(|mask| moved_field(s, shifted, mask, Some(addend)))
+        {
+            return sum;
         }
         if let Some((narrow, signed, width)) = extended(s, term) {
             declare(s, addend);

@@ -6,13 +6,16 @@ use surmise_ir::{Node, Op};
 use super::operands::{constant, declare, pattern, shifted, with_register};
 use super::{memory, plain};
 use crate::common::{Shift, Shifted, low_ones};
-use crate::thumb2::assembler::Alu;
+use crate::thumb2::assembler::{Alu, Flags};
 use crate::thumb2::form::Kind;
 
 #[inline]
 pub(super) fn and(s: &mut Selector<'_>, x: Node, y: Node) -> Kind {
     let Some(width) = constant(s, y).and_then(|mask| low_ones(mask.into())) else {
-        return Kind::Alu(pattern(s, Alu::And, x, y));
+        let field = constant(s, y).filter(|&mask| Alu::And.immediate(mask, Flags::Any).is_none());
+        return field
+            .and_then(|mask| moved_field(s, x, mask, None))
+            .unwrap_or_else(|| Kind::Alu(pattern(s, Alu::And, x, y)));
     };
     match shifted(s, x) {
         Some(Shifted { value, shift: Shift::Lsr, count }) => {
@@ -24,6 +27,24 @@ pub(super) fn and(s: &mut Selector<'_>, x: Node, y: Node) -> Kind {
         }
         _ => extract(s, false, x, 0, width),
     }
+}
+
+/// `x & mask` plus any `addend`, if `x` is a shift and that only moves a field. This is how a
+/// field that indexes an array looks once it is scaled.
+pub(super) fn moved_field(
+    s: &mut Selector<'_>,
+    x: Node,
+    mask: u32,
+    addend: Option<Node>,
+) -> Option<Kind> {
+    let (Shifted { value, shift, count: by }, count) = (shifted(s, x)?, mask.trailing_zeros());
+    let width = low_ones(u64::from(mask) >> count)?;
+    let lowest = if shift == Shift::Lsl { count.checked_sub(by)? } else { count + by };
+    (lowest + width <= 32).then(|| {
+        [value].into_iter().chain(addend).for_each(|operand| declare(s, operand));
+        let [lowest, width, count] = [lowest, width, count].map(|bits| bits as u8);
+        Kind::MovedField { lowest, width, count, adds: addend.is_some() }
+    })
 }
 
 #[inline]

@@ -88,6 +88,11 @@ fn logic_and_fields() {
             ("t = shr_u a, 5; r = and t, 0x3ff", "ubfx r, r, #5, #0xa"),
             ("t = shl a, 4; r = shr_s t, 20", "sbfx r, r, #0x10, #0xc"),
             ("r = shl a, b", "and r, r, #0x1f | lsl r, r, r"),
+            (
+                "t = shr_u a, 3; u = and t, 0xff0; r = add u, b",
+                "ubfx r, r, #7, #8 | add r, r, r, lsl #4",
+            ),
+            ("t = shr_u a, 3; r = and t, 0x1ffff0", "ubfx r, r, #7, #0x11 | lsl r, r, #4"),
             ("r = ctz a", "rbit r, r | clz r, r"),
         ],
     );
