@@ -103,6 +103,7 @@ fn text_files_work_as_people_save_them() {
         for text in [
             format!("\u{feff}{}", clean.replace('\n', "\r\n")),
             format!("#!/bin/surmise run\n{clean}"),
+            format!("#!/bin/surmise run\n{clean}").replace('\n', "\r"),
         ] {
             assert_eq!(Folder::with(name, text).succeeds(&line), expected);
         }
@@ -121,7 +122,7 @@ fn failures_name_their_cause() {
     wat("(drop (i32.div_u (i32.const 1) (i32.const 0)))", "integer divide by zero");
     wat("i32.add", "type mismatch");
     wat("(drop (v128.const i64x2 0 0))", "SIMD");
-    wat("\n nonsense", "2");
+    wat("\n nonsense", "line 2, column 2");
     Folder::with("a.wasm", b"\0asm\x01\0\0\0\x01\x7f").fails("run a.wasm", 1, "offset");
     Folder::with("a.wasm", b"").fails("compile a.wasm", 1, "a.wasm");
     Folder::with("a.txt", "").fails("run a.txt", 1, "unknown kind of file");

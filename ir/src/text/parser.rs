@@ -14,7 +14,8 @@ pub(super) fn parse(text: &str) -> Parsed<(Declarations, Vec<FunctionSyntax<'_>>
     let mut parser = Parser::default();
     let mut functions = Vec::new();
     let mut open: Option<FunctionSyntax<'_>> = None;
-    for (line, number) in text.lines().zip(1..=u32::MAX).skip(text.starts_with("#!").into()) {
+    let lines = text.lines().flat_map(|line| line.split('\r'));
+    for (line, number) in lines.zip(1..=u32::MAX).skip(text.starts_with("#!").into()) {
         tokenize(line, number, &mut parser.tokens)?;
         parser.next = 0;
         match &mut open {

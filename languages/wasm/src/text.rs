@@ -1,6 +1,5 @@
 //! The text form of modules and scripts.
 
-use std::borrow::Cow;
 use std::path::Path;
 
 use wast::Wat;
@@ -29,7 +28,7 @@ impl<'a> Source<'a> {
     pub(crate) fn new(text: &'a str, path: Option<&'a Path>) -> Self {
         let mut text = text.strip_prefix('\u{feff}').unwrap_or(text);
         if text.starts_with("#!") {
-            text = text.trim_start_matches(|character| character != '\n');
+            text = text.trim_start_matches(|character| !matches!(character, '\n' | '\r'));
         }
         Self { text, path }
     }
@@ -45,19 +44,21 @@ impl<'a> Source<'a> {
         Error::Text(message.remove(0))
     }
 
-    /// Puts `file:line:column` before each message. Their offsets must not decrease.
+    /// Puts its position before each message. Their offsets must not decrease.
     pub(crate) fn locate(
         &self,
         messages: impl IntoIterator<Item = (usize, String)>,
     ) -> Vec<String> {
-        let file = self.path.map_or(Cow::Borrowed("<text>"), Path::to_string_lossy);
         let mut characters = self.text.char_indices().peekable();
         let (mut line, mut column) = (1, 1);
         let locate = |(offset, message)| {
             while let Some((_, character)) = characters.next_if(|&(at, _)| at < offset) {
                 (line, column) = if character == '\n' { (line + 1, 1) } else { (line, column + 1) };
             }
-            format!("{file}:{line}:{column}: {message}")
+            match self.path {
+                Some(path) => format!("{}:{line}:{column}: {message}", path.display()),
+                None => format!("line {line}, column {column}: {message}"),
+            }
         };
         messages.into_iter().map(locate).collect()
     }
