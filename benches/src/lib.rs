@@ -32,7 +32,7 @@ fn step(i: usize) -> String {
 
 impl Shape {
     /// Every shape.
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 12] = [
         Self {
             name: "straight",
             body: |size| {
@@ -59,6 +59,49 @@ impl Shape {
             body: |size| {
                 let open = each(size, |i| format!("loop {}", step(i)));
                 format!("{open} {} local.get 0", "(br_if 0 (local.get 0)) end ".repeat(size))
+            },
+        },
+        Self {
+            name: "nested_ifs_with_locals",
+            body: |size| {
+                let open = each(size, |i| format!("call $other local.tee {i} if "));
+                let close = each(size, |i| {
+                    format!(
+                        "(local.set 0 (i32.add (local.get 0) (local.get {}))) end ",
+                        size + 1 - i
+                    )
+                });
+                format!("(local {}) {open} {close} local.get 0", "i32 ".repeat(size))
+            },
+        },
+        Self {
+            name: "nested_loops_with_locals",
+            body: |size| {
+                let open = each(size, |i| format!("(local.set {i} (local.get 0)) loop "));
+                let close = (1..=size)
+                    .rev()
+                    .map(|i| format!("(br_if 0 (local.tee {i} (i32.load (local.get {i})))) end "));
+                format!(
+                    "(local {}) {open} {} local.get 0",
+                    "i32 ".repeat(size),
+                    String::from_iter(close)
+                )
+            },
+        },
+        Self {
+            name: "interpreter",
+            body: |size| {
+                let targets = each(size, |i| format!("{} ", i - 1));
+                let cases = each(size, |i| {
+                    let (from, to) = (i % 8 + 1, i * 3 % 8 + 1);
+                    format!(
+                        "end (local.set {to} (i32.add (local.get {from}) (i32.const {i}))) (br_if $next (local.get {to})) "
+                    )
+                });
+                let (locals, open) = ("i32 ".repeat(8), "block ".repeat(size));
+                format!(
+                    "(local {locals}) loop $next {open} (br_table {targets} (i32.load (local.get 1))) {cases} end local.get 2"
+                )
             },
         },
         Self {

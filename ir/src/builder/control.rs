@@ -1,5 +1,7 @@
 //! Labels, and the jumps and merges between them.
 
+use std::ops::Range;
+
 use slotmap::DefaultKey;
 
 use super::Builder;
@@ -21,6 +23,9 @@ pub struct Label {
 pub enum Loop<'a> {
     /// The body assigns these locals and no others.
     Assigning(&'a [u32]),
+    /// The body assigns the locals in these ranges and no others. In a deep nest, where each loop
+    /// assigns all that the loops inside it do, this takes far less time than a list.
+    AssigningRanges(&'a [Range<u32>]),
     /// The body may assign any local. The phis that prove needless are removed later.
     Unknown,
     /// Jumps may also come from code that has not passed the header. Every loop around such a
@@ -354,6 +359,7 @@ impl Builder<'_> {
             memory.store.differences(previous, edge.environment.slots, &mut memory.differences);
             previous = edge.environment.slots;
         }
+        Subtree::coarsen(&mut self.memory.differences);
         for place in self.memory.differences.drain(..) {
             self.memory.store.set(&mut self.environment.slots, place, Content::Merged(block));
         }
@@ -364,16 +370,23 @@ impl Builder<'_> {
     fn forget_assigned(&mut self, header: Block, kind: Loop<'_>, first_operand: u32) {
         let Environment { mut slots, depth, contexts } = self.environment;
         let merged = Content::Merged(header);
-        let Loop::Assigning(locals) = kind else {
-            // A local that nothing has set yet lies past the trie's end, and is unset here too.
-            self.environment.slots = slots.filled(merged);
-            return;
+        let (listed, ranges) = match kind {
+            Loop::Assigning(listed) => (listed, &[][..]),
+            Loop::AssigningRanges(ranges) => (&[][..], ranges),
+            Loop::Unknown | Loop::Irreducible => {
+                // A local that nothing has set yet lies past the trie's end, and is unset here too.
+                self.environment.slots = slots.filled(merged);
+                return;
+            }
         };
-        if self.require(locals.iter().all(|&index| index < self.locals), "there is no such local") {
+        let exist = listed.iter().all(|&index| index < self.locals)
+            && ranges.iter().all(|range| range.end <= self.locals);
+        if self.require(exist, "there is no such local") {
             let operands = (first_operand..depth).map(|index| operand_slot(self.locals, index));
             let contexts = (0..contexts).map(|index| context_slot(self.locals, index));
-            for slot in locals.iter().copied().chain(operands).chain(contexts) {
-                self.memory.store.set(&mut slots, Subtree::leaf(slot), merged);
+            let singles = listed.iter().copied().chain(operands).chain(contexts).map(Subtree::leaf);
+            for place in singles.chain(ranges.iter().cloned().flat_map(Subtree::covering)) {
+                self.memory.store.set(&mut slots, place, merged);
             }
             self.environment.slots = slots;
         }

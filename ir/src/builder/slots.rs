@@ -1,6 +1,8 @@
 //! A persistent array of slots, so that an environment is copied in constant time and two are
 //! compared in time proportional to how they differ.
 
+use std::ops::Range;
+
 use crate::{Block, Entity, Node};
 
 const FANOUT_BITS: u32 = 4;
@@ -73,7 +75,7 @@ impl Slots {
 }
 
 /// The slots that one cell covers.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Subtree {
     pub(super) first: u32,
     height: u32,
@@ -83,6 +85,44 @@ impl Subtree {
     #[inline]
     pub(super) fn leaf(slot: u32) -> Self {
         Self { first: slot, height: 0 }
+    }
+
+    /// The fewest subtrees that cover `slots`.
+    pub(super) fn covering(Range { mut start, end }: Range<u32>) -> impl Iterator<Item = Self> {
+        std::iter::from_fn(move || {
+            let longest = end.checked_sub(start)?.checked_ilog2()?.min(start.trailing_zeros());
+            let subtree = Self { first: start, height: longest / FANOUT_BITS };
+            start += subtree.len();
+            Some(subtree)
+        })
+    }
+
+    /// Replaces each full run of siblings by their parent. Marking that leaves one cell, which
+    /// later comparisons need not look into, however many slots it covers.
+    pub(super) fn coarsen(subtrees: &mut Vec<Self>) {
+        let mut kept = 0;
+        for index in 0..subtrees.len() {
+            subtrees[kept] = subtrees[index];
+            kept += 1;
+            while let Some(run) = subtrees[..kept].last_chunk::<FANOUT>()
+                && let parent = (Self { height: run[0].height + 1, ..run[0] })
+                && parent.first % parent.len() == 0
+                && run.iter().copied().eq((0..FANOUT).map(|index| parent.child(index)))
+            {
+                kept -= FANOUT - 1;
+                subtrees[kept - 1] = parent;
+            }
+        }
+        subtrees.truncate(kept);
+    }
+
+    fn len(self) -> u32 {
+        1 << (self.height * FANOUT_BITS)
+    }
+
+    fn child(self, index: usize) -> Self {
+        let first = Self { height: self.height - 1, ..self };
+        Self { first: self.first + index as u32 * first.len(), ..first }
     }
 }
 
@@ -141,7 +181,7 @@ impl SlotStore {
         self.chunks[chunk][digit(place.first, height)] = Cell::filled(content);
     }
 
-    /// Adds the places where `a` and `b` differ to `found`.
+    /// Adds the places where `a` and `b` may differ to `found`.
     pub(super) fn differences(&mut self, mut a: Slots, mut b: Slots, found: &mut Vec<Subtree>) {
         while a.height != b.height {
             self.raise(if a.height < b.height { &mut a } else { &mut b });
@@ -153,14 +193,17 @@ impl SlotStore {
 
     /// Recurses no deeper than the trie is high: eight levels at most.
     fn compare(&self, a: Cell, b: Cell, place: Subtree, found: &mut Vec<Subtree>) {
-        if a.chunk().is_none() && b.chunk().is_none() {
+        // A filled cell has nothing in common with a subtree that was not written over it.
+        let is_apart = |filled: Cell, other: Cell| {
+            filled.chunk().is_none()
+                && other.chunk().is_none_or(|chunk| !self.chunks[chunk].contains(&filled))
+        };
+        if is_apart(a, b) || is_apart(b, a) {
             return found.push(place);
         }
-        let height = place.height - 1;
         for (index, (a, b)) in self.children(a).into_iter().zip(self.children(b)).enumerate() {
             if a != b {
-                let first = place.first + ((index as u32) << (height * FANOUT_BITS));
-                self.compare(a, b, Subtree { first, height }, found);
+                self.compare(a, b, place.child(index), found);
             }
         }
     }

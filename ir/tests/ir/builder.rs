@@ -261,3 +261,42 @@ fn an_inner_loop_of_unknown_assignments_does_not_spoil_the_outer_one() {
     });
     assert_returns(&module, &[([3, 7], 7)]);
 }
+
+#[test]
+fn ranges_of_assigned_locals_get_exactly_their_phis() {
+    for (start, end) in [(1, 2), (3, 16), (16, 32), (15, 33), (7, 290), (256, 300)] {
+        let module = build(300, |b| {
+            (1..300).for_each(|local| b.set(local, 1));
+            let repeat = b.begin_loop(Loop::AssigningRanges(&[0..1, start..end]));
+            (start..end).for_each(|local| b.increase(local, 1));
+            b.increase(0, -1);
+            b.if_local(0);
+            b.continue_(repeat);
+            b.end();
+            b.break_(repeat);
+            b.end();
+            (1..300).for_each(|local| b.update(0, Op::Add, local));
+            b.return_local(0);
+        });
+        assert_eq!(count(&module, Op::Phi), 1 + (end - start) as usize);
+        assert_returns(&module, &[([3, 0], u64::from(299 + 3 * (end - start)))]);
+    }
+}
+
+/// Each merge sees the locals of all the arms inside it, which are then marked as whole subtrees.
+#[test]
+fn a_deep_nest_with_a_local_for_each_level_merges_them_all() {
+    const DEPTH: u32 = 600;
+    let module = build(DEPTH + 2, |b| {
+        (2..DEPTH + 2).for_each(|local| b.set(local, 0));
+        for local in 2..DEPTH + 2 {
+            b.if_local(0);
+            b.increase(0, -1);
+            b.set(local, 1);
+        }
+        (0..DEPTH).for_each(|_| b.end());
+        (2..DEPTH + 2).step_by(50).for_each(|local| b.update(1, Op::Add, local));
+        b.return_local(1);
+    });
+    assert_returns(&module, &[([0, 7], 7), ([51, 7], 9), ([1000, 7], 19)]);
+}

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use surmise::ir::Loop;
 
-/// A loop that assigns more locals than this is not described, which keeps deep nests linear.
-const LOCAL_LIMIT: usize = 1024;
+/// A loop whose locals make more ranges than this is not described, which keeps deep nests linear.
+const RANGE_LIMIT: usize = 1024;
 
 struct OpenLoop {
     /// Its place in `Loops::sets`.
@@ -19,24 +19,20 @@ struct OpenLoop {
 pub(super) struct Loops {
     open: Vec<OpenLoop>,
     /// What the open loops have assigned so far, with repeats.
-    pending: Vec<u32>,
-    /// For each local, the last loop in which it was counted.
-    stamps: Vec<u64>,
-    stamp: u64,
+    pending: Vec<Range<u32>>,
     /// For each loop, in the order in which they start, its part of `locals`.
     sets: Vec<Option<Range<usize>>>,
-    locals: Vec<u32>,
+    locals: Vec<Range<u32>>,
     taken: usize,
 }
 
 impl Loops {
-    pub(super) fn reset(&mut self, locals: u32) {
+    pub(super) fn reset(&mut self) {
         self.open.clear();
         self.pending.clear();
         self.sets.clear();
         self.locals.clear();
         self.taken = 0;
-        self.stamps.resize(self.stamps.len().max(locals as usize), 0);
     }
 
     pub(super) fn begin(&mut self) {
@@ -48,19 +44,21 @@ impl Loops {
     #[inline]
     pub(super) fn assign(&mut self, local: u32) {
         if !self.open.is_empty() {
-            self.pending.push(local);
+            self.pending.push(local..local + 1);
         }
     }
 
     pub(super) fn end(&mut self) {
         let Some(OpenLoop { index, start, is_described }) = self.open.pop() else { return };
-        self.stamp += 1;
-        let is_new = |&local: &u32| {
-            std::mem::replace(&mut self.stamps[local as usize], self.stamp) != self.stamp
-        };
+        self.pending[start..].sort_unstable_by_key(|range| range.start);
         let first = self.locals.len();
-        self.locals.extend(self.pending.drain(start..).filter(is_new));
-        let is_described = is_described && self.locals.len() - first <= LOCAL_LIMIT;
+        for range in self.pending.drain(start..) {
+            match self.locals[first..].last_mut() {
+                Some(last) if range.start <= last.end => last.end = last.end.max(range.end),
+                _ => self.locals.push(range),
+            }
+        }
+        let is_described = is_described && self.locals.len() - first <= RANGE_LIMIT;
         if is_described {
             self.sets[index] = Some(first..self.locals.len());
         } else {
@@ -76,6 +74,6 @@ impl Loops {
     pub(super) fn take(&mut self) -> Loop<'_> {
         self.taken += 1;
         let set = self.sets[self.taken - 1].clone();
-        set.map_or(Loop::Unknown, |set| Loop::Assigning(&self.locals[set]))
+        set.map_or(Loop::Unknown, |set| Loop::AssigningRanges(&self.locals[set]))
     }
 }

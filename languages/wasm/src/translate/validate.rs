@@ -26,7 +26,7 @@ pub(super) fn validate(
     validator.read_locals(&mut reader)?;
     let Scratch { locals, loops, .. } = scratch;
     *locals = Locals::new(validator.len_locals(), reader.bytes_remaining());
-    loops.reset(validator.len_locals());
+    loops.reset();
 
     let mut visitor = Visitor { validator, locals, loops, offset: 0 };
     while !reader.eof() {
