@@ -4,7 +4,8 @@ use surmise_ir::{Convention, Declarations, Signature, Type};
 
 use crate::{Class, Reg, RegSet};
 
-/// Singles that fill gaps pass through this many words of the outgoing area.
+/// An `f32` that C packs into the upper half of a register passes through one of this many words
+/// of the outgoing area.
 const STAGING_WORDS: i16 = 8;
 
 /// The registers of one calling convention. What does not fit goes on the stack, in order.

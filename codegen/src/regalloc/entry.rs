@@ -7,8 +7,10 @@ use surmise_ir::{Block, Function, Node};
 use surmise_passes::LoopId;
 
 use super::NextUse;
-use super::assign::{Assigner, CROSSES};
-use super::liveness::{CALL_DISTANCE, EXIT_DISTANCE, Live};
+use super::assign::Assigner;
+use super::choice::CROSSES;
+use super::live_set::Live;
+use super::liveness::{CALL_DISTANCE, EXIT_DISTANCE};
 use crate::{Class, Input, Reg, RegSet};
 
 /// A value whose next use is this far has an even chance to be evicted first.

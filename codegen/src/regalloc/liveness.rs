@@ -9,13 +9,14 @@
 
 use std::ops::Range;
 
-use surmise_ir::{Block, Column, Function, Lists, Node, Nodes, Op, Set};
+use surmise_ir::{Block, Column, Function, Lists, Node, Op, Set};
 use surmise_passes::LoopId;
 
 use super::allocation::Root;
+use super::live_set::{Live, LiveSet, NextUse};
 use crate::location::Location;
 use crate::select::{Constraint, Demand, Output, Selection};
-use crate::{Class, Error, Input, Reg};
+use crate::{Error, Input, Reg};
 
 const LIVE_LIMIT: usize = 160;
 /// An irreducible graph is scanned until nothing changes. After this many rounds, values become
@@ -30,31 +31,6 @@ pub(super) const CALL_DISTANCE: f32 = 20.0;
 pub(super) const EXIT_DISTANCE: f32 = 1e5;
 /// The distance of a use that does not need a register.
 const FAR: f32 = 1e8;
-
-/// The future of a value, seen from some point.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct NextUse {
-    /// Where its next use is expected: from the end of the block, or for live-in values and phis
-    /// from its start.
-    pub(super) at: f32,
-    /// The chance that it is live across a call.
-    pub(super) crossing: f32,
-}
-
-impl NextUse {
-    const NOW: Self = Self { at: 0.0, crossing: 0.0 };
-    pub(crate) const NEVER: Self = Self { at: f32::INFINITY, crossing: 0.0 };
-
-    #[inline]
-    pub(super) fn is_dead(self) -> bool {
-        self.at == f32::INFINITY
-    }
-
-    #[inline]
-    pub(super) fn shifted(self, by: f32) -> Self {
-        Self { at: self.at + by, ..self }
-    }
-}
 
 /// The register that would save a move.
 #[derive(Clone, Copy, Debug, Default)]
@@ -72,86 +48,6 @@ pub(super) struct LoopSummary {
     /// Whether most iterations make a call.
     pub(super) calls: bool,
     keeps_constants: bool,
-}
-
-/// A live value.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Live {
-    pub(super) value: Node,
-    pub(super) next: NextUse,
-    /// How many of the block's calls the scan had passed when it first met the value, modulo 2^16.
-    calls: u16,
-    class: Class,
-    floats: bool,
-}
-
-impl Live {
-    #[inline]
-    fn new(nodes: &Nodes, value: Node, next: NextUse) -> Self {
-        let (class, floats) = (Class::of(nodes.types[value]), nodes.ops[value].floats());
-        Self { value, next, calls: 0, class, floats }
-    }
-}
-
-/// The values that are live where the scan stands, as a sparse set.
-#[derive(Debug, Default)]
-struct LiveSet {
-    members: Vec<Live>,
-    indices: Column<Node, u32>,
-    counts: [u32; 2],
-    calls: u16,
-}
-
-impl LiveSet {
-    fn clear(&mut self) {
-        self.members.clear();
-        (self.counts, self.calls) = ([0; 2], 0);
-    }
-
-    #[inline]
-    fn find(&self, value: Node) -> Option<usize> {
-        let index = self.indices[value] as usize;
-        self.members.get(index).is_some_and(|live| live.value == value).then_some(index)
-    }
-
-    /// Adds a value that is not in the set.
-    #[inline]
-    fn insert(&mut self, live: Live) {
-        self.counts[live.class as usize] += 1;
-        self.indices[live.value] = self.members.len() as u32;
-        self.members.push(Live { calls: self.calls, ..live });
-    }
-
-    /// The future of `value`, which is added as `initial` gives it if it is new.
-    #[inline]
-    fn entry(&mut self, value: Node, initial: impl FnOnce() -> Live) -> &mut NextUse {
-        let index = self.find(value).unwrap_or_else(|| {
-            self.insert(initial());
-            self.members.len() - 1
-        });
-        &mut self.members[index].next
-    }
-
-    #[inline]
-    fn future(&self, live: Live) -> NextUse {
-        if live.calls != self.calls { NextUse { crossing: 1.0, ..live.next } } else { live.next }
-    }
-
-    #[inline]
-    fn next_use(&self, value: Node) -> NextUse {
-        self.find(value).map_or(NextUse::NEVER, |index| self.future(self.members[index]))
-    }
-
-    #[inline]
-    fn remove(&mut self, value: Node) -> NextUse {
-        let Some(index) = self.find(value) else { return NextUse::NEVER };
-        let live = self.members.swap_remove(index);
-        if let Some(moved) = self.members.get(index) {
-            self.indices[moved.value] = index as u32;
-        }
-        self.counts[live.class as usize] -= 1;
-        self.future(live)
-    }
 }
 
 #[derive(Debug, Default)]
@@ -219,7 +115,7 @@ impl Liveness {
         self.lengths.reset(blocks, 0.0);
         self.definitions.reset(nodes, NextUse::NOW);
         self.hints.reset(nodes, Hint::default());
-        self.live.indices.grow(nodes, 0);
+        self.live.reserve(nodes);
         self.residents.clear();
         self.is_resident.reset(nodes);
         self.limit = LIVE_LIMIT;
@@ -258,7 +154,7 @@ impl Liveness {
             self.live.clear();
             for (block, extra) in [(header, 0.0), (flow.loops[parent].header, EXIT_DISTANCE)] {
                 for &live in &self.live_in[block] {
-                    self.live.entry(live.value, || Live { next: live.next.shifted(extra), ..live });
+                    self.live.entry(live.value, || live.with(live.next.shifted(extra)));
                 }
             }
             self.record_live_in(function, header, 0.0, true);
@@ -302,7 +198,7 @@ impl Liveness {
             now -= 1.0;
             if shape.is_call {
                 now -= CALL_DISTANCE;
-                self.live.calls = self.live.calls.wrapping_add(1);
+                self.live.pass_call();
                 if selection.has_traced_values {
                     let live = self.live.members.iter().map(|live| live.value);
                     let traced =
@@ -363,18 +259,15 @@ impl Liveness {
                 crossing: edge.probability * next.crossing,
             };
             let add = |set: &mut LiveSet, live: Live| {
-                let (sum, share) = (
-                    set.entry(live.value, || Live { next: NextUse::NOW, ..live }),
-                    share(live.next),
-                );
+                let (sum, share) =
+                    (set.entry(live.value, || live.with(NextUse::NOW)), share(live.next));
                 *sum = NextUse { at: sum.at + share.at, crossing: sum.crossing + share.crossing };
             };
             let keeps_constants = flow.loop_of(block) == flow.loop_of(edge.to);
             let inherited =
                 self.live_in[edge.to].iter().filter(|live| keeps_constants || !live.floats);
             if position == 0 {
-                inherited
-                    .for_each(|&live| self.live.insert(Live { next: share(live.next), ..live }));
+                inherited.for_each(|&live| self.live.insert(live.with(share(live.next))));
             } else {
                 inherited.for_each(|&live| add(&mut self.live, live));
             }
@@ -406,8 +299,7 @@ impl Liveness {
                 && (self.residents.is_empty() || !self.is_resident.contains(live.value))
         };
         let members = self.live.members.iter().filter(is_kept);
-        let members =
-            members.map(|&live| Live { next: self.live.future(live).shifted(length), ..live });
+        let members = members.map(|&live| live.with(self.live.future(live).shifted(length)));
         if self.live.members.len() <= self.limit {
             return self.live_in.set(block, members);
         }

@@ -2,9 +2,9 @@
 //!
 //! 1. [`liveness`] finds, for each use, how far the next one is likely to be and whether a call
 //!    comes before the last.
-//! 2. [`assign`] walks the blocks with a model of the register file, and evicts by next use. A
-//!    value may be in different registers, or in none, at different points. [`entry`] decides what
-//!    each block finds in the registers.
+//! 2. [`assign`] walks the blocks with a model of the register file, taking and evicting registers
+//!    as [`choice`] advises. A value may be in different registers, or in none, at different
+//!    points. [`entry`] decides what each block finds in the registers.
 //! 3. [`edges`] finds the moves that make each block's exit agree with its successors' entries.
 //! 4. [`slots`] gives a slot to each value that ever left the registers. Such a value is stored
 //!    either wherever it is evicted or once where it is defined, whichever runs less often.
@@ -12,9 +12,11 @@
 mod allocation;
 mod assign;
 mod checker;
+mod choice;
 mod edges;
 mod entry;
 mod file;
+mod live_set;
 mod liveness;
 mod slots;
 #[cfg(test)]
@@ -22,7 +24,7 @@ mod tests;
 
 pub(crate) use allocation::Allocation;
 pub(crate) use checker::check;
-pub(crate) use liveness::NextUse;
+pub(crate) use live_set::NextUse;
 
 use crate::select::Selection;
 use crate::{Error, Frame, Input, Machine, RegSet};
