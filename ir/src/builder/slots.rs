@@ -106,7 +106,7 @@ impl Subtree {
             kept += 1;
             while let Some(run) = subtrees[..kept].last_chunk::<FANOUT>()
                 && let parent = (Self { height: run[0].height + 1, ..run[0] })
-                && parent.first % parent.len() == 0
+                && parent.first.trailing_zeros() >= parent.height * FANOUT_BITS
                 && run.iter().copied().eq((0..FANOUT).map(|index| parent.child(index)))
             {
                 kept -= FANOUT - 1;
@@ -166,7 +166,12 @@ impl SlotStore {
 
     #[inline]
     pub(super) fn set(&mut self, slots: &mut Slots, place: Subtree, content: Content) {
-        while !slots.has_room_for(place.first) || slots.height <= place.height {
+        if place.first == 0 && place.height >= slots.height {
+            // Raising the trie for this would make it higher with every merge.
+            *slots = Slots { root: Cell::filled(content), height: place.height };
+            return;
+        }
+        while !slots.has_room_for(place.first) {
             self.raise(slots);
         }
         let mut chunk = self.own(slots.root);

@@ -300,3 +300,20 @@ fn a_deep_nest_with_a_local_for_each_level_merges_them_all() {
     });
     assert_returns(&module, &[([0, 7], 7), ([51, 7], 9), ([1000, 7], 19)]);
 }
+
+/// Each of these merges finds that the whole environment differs.
+#[test]
+fn many_merges_after_unknown_loops_keep_every_local() {
+    let module = build(2, |b| {
+        for _ in 0..100 {
+            b.if_local(0);
+            let repeat = b.begin_loop(Loop::Unknown);
+            b.break_(repeat);
+            b.end();
+            b.end();
+        }
+        b.increase(1, 1);
+        b.return_local(1);
+    });
+    assert_returns(&module, &[([0, 7], 8), ([1, 7], 8)]);
+}
