@@ -29,10 +29,13 @@ fn one_memory_grows_to_a_gibibyte_beside_hundreds_of_small_ones() {
     let compiler = Arc::new(Compiler::new(Options::default()));
     let program = Program::parse(wat_to_binary(TEXT, None).unwrap(), Target::host()).unwrap();
     let module = Module::new(program, &compiler).unwrap();
+    // qemu spends 48 MiB on each 64-bit reservation.
+    let count = if cfg!(target_arch = "aarch64") { 27 } else { 300 };
     // A store gives its addresses back.
     for _ in 0..2 {
         let mut store = Store::new(compiler.clone());
-        let instances = Vec::from_iter((0..300).map(|_| store.instantiate(&module, &[]).unwrap()));
+        let instances =
+            Vec::from_iter((0..count).map(|_| store.instantiate(&module, &[]).unwrap()));
         fill(&mut store, instances[0], 1 << 14);
         let grown = if usize::BITS == 32 { -1 } else { 1 << 14 };
         assert_eq!(call(&mut store, instances[0], "grow", 1), Some(Val::I32(grown)));

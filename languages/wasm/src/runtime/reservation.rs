@@ -2,6 +2,7 @@
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{io, ptr};
 
 use crate::room::{PAGE, Room};
@@ -9,6 +10,14 @@ use crate::{Error, Limits};
 
 /// The bytes that the memories of this process have reserved.
 static RESERVED: AtomicUsize = AtomicUsize::new(0);
+
+/// Where reservations used to be. Asking for those addresses again matters under qemu, which keeps
+/// 48 MiB of its own, for good, for each 8 GiB that a process has ever mapped.
+static VACATED: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+
+fn vacated() -> MutexGuard<'static, Vec<usize>> {
+    VACATED.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// Inaccessible addresses, until a memory grows into them.
 pub(super) struct Reservation {
@@ -44,8 +53,9 @@ impl Reservation {
 
     fn map(length: usize, room: Option<Room>) -> io::Result<Self> {
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-        // SAFETY: a new mapping at an address of the system's choice disturbs nothing.
-        let start = unsafe { libc::mmap(ptr::null_mut(), length, libc::PROT_NONE, flags, -1, 0) };
+        let hint = ptr::without_provenance_mut(vacated().pop().unwrap_or(0));
+        // SAFETY: the system takes the hint only if nothing is mapped there, so this disturbs nothing.
+        let start = unsafe { libc::mmap(hint, length, libc::PROT_NONE, flags, -1, 0) };
         if start == libc::MAP_FAILED {
             return Err(io::Error::last_os_error());
         }
@@ -59,6 +69,10 @@ impl Drop for Reservation {
         // SAFETY: the mapping is this memory's own, and its store is gone.
         unsafe { libc::munmap(self.start.cast(), self.length) };
         RESERVED.fetch_sub(self.length, Relaxed);
+        // On 32 bits, reservations differ in size, and hints would only scatter them.
+        if self.room.is_none() {
+            vacated().push(self.start as usize);
+        }
     }
 }
 
