@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use rkyv::{Archive, Deserialize, Serialize};
 use surmise_ir::{Checkpoint, Declarations, Origin, Symbol, TrapCode, Type};
 
 use crate::{Class, Reg, RegSet, Routine};
 
 /// The machine code of one function. Offsets count from its first byte.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct CompiledFunction {
     /// The symbol that it defines.
     pub symbol: Symbol,
@@ -43,7 +44,7 @@ impl CompiledFunction {
 }
 
 /// The tables that describe running code, each in the order of its offsets.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct Metadata {
     /// The frame.
     pub frame: FrameLayout,
@@ -79,7 +80,7 @@ fn find<T>(sites: &[T], offset: u32, offset_of: impl Fn(&T) -> u32) -> Option<&T
 /// A frame, in bytes above the stack pointer of the function's body.
 ///
 /// There is no frame pointer: these figures lead from one frame to the next.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct FrameLayout {
     /// Where the stack pointer stands once the function has returned.
     pub size: u32,
@@ -111,7 +112,7 @@ impl FrameLayout {
 }
 
 /// An instruction that stops the program by raising a signal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct TrapSite {
     /// Where it starts.
     pub offset: u32,
@@ -124,7 +125,7 @@ pub struct TrapSite {
 }
 
 /// A call, as a stack walk finds it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct CallSite {
     /// The return address.
     pub offset: u32,
@@ -137,7 +138,7 @@ pub struct CallSite {
 }
 
 /// A frame's contents during a call. Registers in it are ones that the callee preserves.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct Safepoint {
     /// Where the call comes from.
     pub origin: Origin,
@@ -148,7 +149,7 @@ pub struct Safepoint {
 }
 
 /// Where a guard goes when it fails.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct ExitSite {
     /// The instruction that raises a signal.
     pub offset: u32,
@@ -157,7 +158,7 @@ pub struct ExitSite {
 }
 
 /// Where the values of one of the VM's frames are.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct FrameState {
     /// The point in the VM's program.
     pub checkpoint: Checkpoint,
@@ -168,7 +169,7 @@ pub struct FrameState {
 }
 
 /// Where a runtime finds a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
 pub enum ValueLocation {
     /// In one place.
     Whole(Part),
@@ -177,7 +178,7 @@ pub enum ValueLocation {
 }
 
 /// Where a runtime finds a value, or half of one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
 pub enum Part {
     /// In a register.
     Reg(Reg),
@@ -190,7 +191,7 @@ pub enum Part {
 }
 
 /// A reference to something whose address the linker knows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct Relocation {
     /// Where the bytes to patch start.
     pub offset: u32,
@@ -201,7 +202,7 @@ pub struct Relocation {
 }
 
 /// How code refers to an address.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub enum RelocationKind {
     /// It calls the address, through a veneer if that is too far.
     Call,
@@ -212,7 +213,7 @@ pub enum RelocationKind {
 }
 
 /// Something that has an address at run time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
 pub enum Linked {
     /// One of the VM's symbols.
     Symbol(Symbol),

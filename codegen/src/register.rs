@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::{BitAnd, BitOr, BitOrAssign, Sub, SubAssign};
 
+use rkyv::{Archive, Deserialize, Serialize};
 use surmise_ir::Type;
 
 /// A bank of registers.
@@ -32,7 +33,7 @@ impl Class {
 }
 
 /// A machine register.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Archive, Serialize, Deserialize)]
 pub struct Reg(u8);
 
 impl Reg {
@@ -91,7 +92,7 @@ impl fmt::Debug for Reg {
 }
 
 /// A set of registers. It iterates in the order of [`Reg::index`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct RegSet(u64);
 
 impl RegSet {

@@ -1,5 +1,6 @@
 //! The C functions that compiled code calls for what a 32-bit core lacks.
 
+use rkyv::{Archive, Deserialize, Serialize};
 use surmise_ir::{Op, Type};
 
 macro_rules! routines {
@@ -8,7 +9,7 @@ macro_rules! routines {
         ///
         /// The caller has ruled out the opcode's traps. Names that do not start with `surmise_`
         /// are those of libgcc and libm.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
         pub enum Routine {
             $(#[doc = concat!("[`Op::", stringify!($op), "`] as `", $signature, "`.")] $routine,)+
         }

@@ -7,6 +7,7 @@ use crate::{Entity, Error, Function, Heap, Heaps, Type};
 
 crate::entity! {
     /// A name for an address, which the linker binds.
+    #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
     pub struct Symbol = "symbol";
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use rkyv::{Archive, Deserialize, Serialize};
 use slotmap::{DefaultKey, Key, KeyData, SlotMap};
 
 use crate::{Column, Entity, Graph, Immediate, Lists, Op, SignatureId, Symbol, Type};
@@ -34,7 +35,7 @@ pub struct Value {
 }
 
 /// Where in the VM's program a node comes from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct Origin {
     /// The VM's own measure, such as a bytecode offset.
     pub position: u32,

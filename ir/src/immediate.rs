@@ -2,6 +2,8 @@
 
 use std::num::NonZeroU8;
 
+use rkyv::{Archive, Deserialize, Serialize};
+
 use crate::{Entity, Heap, SignatureId, Type};
 
 /// A value that packs into a node's immediate.
@@ -25,7 +27,7 @@ impl<E: Entity> Immediate for E {
 }
 
 /// Why a program stopped. Codes from [`TrapCode::FIRST_FREE`] up are the VM's to define.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
 pub struct TrapCode(NonZeroU8);
 
 impl TrapCode {
@@ -259,7 +261,7 @@ impl Immediate for CallInfo {
 }
 
 /// How the VM goes on from a frame state.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
 pub enum Resume {
     /// It runs the operation at the offset.
     Before,
@@ -274,7 +276,7 @@ pub enum Resume {
 }
 
 /// The point in the VM's program that a frame state describes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
 pub struct Checkpoint {
     /// The bytecode offset.
     pub offset: u32,

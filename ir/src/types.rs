@@ -2,8 +2,10 @@
 
 use std::fmt;
 
+use rkyv::{Archive, Deserialize, Serialize};
+
 /// The type of a node's value.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
 pub enum Type {
     /// No value.
     #[default]
