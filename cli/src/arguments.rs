@@ -7,9 +7,10 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use surmise::cache::Store;
 use surmise::{Options, Target};
 
-/// Compiles and runs WebAssembly (.wasm, .wat) and Surmise's text IR (.sir).
+/// Compiles and runs WebAssembly (.wasm, .wat) and Surmise's IR (.sir, .sira).
 #[derive(Parser)]
 #[command(name = "surmise", version)]
 pub struct Arguments {
@@ -19,12 +20,14 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Run a WASI command, or the `main` function of text IR
+    /// Run a WASI command, or the `main` function of IR
     Run(Run),
     /// Write a program's machine code or optimized IR
     Compile(Compile),
     /// Run WebAssembly test scripts, and count their assertions
     Wast(Wast),
+    /// Inspect or empty the cache of compiled code
+    Cache(Cache),
 }
 
 #[derive(Args)]
@@ -74,7 +77,7 @@ pub struct Compile {
     /// What to write
     #[arg(long, value_enum, default_value_t = Emit::Obj)]
     pub emit: Emit,
-    /// Where to write it, or - for standard output [default: NAME.o for obj, else -]
+    /// Where to write it, or - for standard output [default: NAME.o for obj, NAME.sira for archive, else -]
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
     #[command(flatten)]
@@ -97,6 +100,8 @@ pub enum Emit {
     Asm,
     /// The optimized IR, as text
     Ir,
+    /// The optimized IR, as an archive
+    Archive,
 }
 
 #[derive(Args)]
@@ -110,13 +115,44 @@ pub struct Wast {
 }
 
 #[derive(Args)]
+pub struct Cache {
+    /// What to do
+    #[arg(value_enum)]
+    pub action: CacheAction,
+    #[command(flatten)]
+    pub location: CacheLocation,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum CacheAction {
+    /// Show where the cache is, and how much it holds
+    Stats,
+    /// Check every entry
+    Verify,
+    /// Remove what Surmise wrote
+    Clear,
+}
+
+#[derive(Args)]
+pub struct CacheLocation {
+    /// Where the cache is [default: surmise in the user's cache folder]
+    #[arg(long = "cache-dir", value_name = "DIR")]
+    pub folder: Option<PathBuf>,
+    /// The most that the cache keeps, in MiB
+    #[arg(long = "cache-limit", value_name = "MIB", default_value_t = Store::DEFAULT_LIMIT >> 20)]
+    pub limit: u64,
+}
+
+#[derive(Args)]
 pub struct Compiling {
     /// The most threads to compile on [default: one for each core]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
-    /// Keep nothing between runs
+    #[command(flatten)]
+    pub cache: CacheLocation,
+    /// Neither read nor write the cache
     #[arg(long)]
-    no_cache: bool,
+    pub no_cache: bool,
     /// Check the IR after each pass, and the register allocation
     #[arg(long)]
     verify: bool,

@@ -7,9 +7,11 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use surmise::code::CompiledFunction;
+use surmise::ir::{Function, Module};
 use surmise::{Compiler, Options};
 
 use crate::arguments::{Compile, Emit};
+use crate::cache;
 use crate::input::Input;
 use crate::stats::Stats;
 
@@ -17,14 +19,15 @@ const STANDARD_OUTPUT: &str = "-";
 
 enum Product {
     Code(Vec<CompiledFunction>),
-    Text(Vec<String>),
+    Ir(Vec<Function>),
 }
 
 pub fn run(arguments: &Compile, stats: &mut Stats) -> Result<ExitCode> {
     let Compile { emit, file, .. } = arguments;
     let options = arguments.compiling.options();
     let target = arguments.target.unwrap_or(options.target);
-    let compiler = Compiler::new(Options { target, standalone: *emit == Emit::Obj, ..options });
+    let options = Options { target, standalone: *emit == Emit::Obj, ..options };
+    let compiler = cache::compiler(&arguments.compiling, options);
     let path = output_path(arguments)?;
 
     let in_file = || file.display().to_string();
@@ -32,7 +35,7 @@ pub fn run(arguments: &Compile, stats: &mut Stats) -> Result<ExitCode> {
     let product = produce(&compiler, &input, *emit).with_context(in_file)?;
     match &product {
         Product::Code(functions) => stats.record_code(&compiler, functions),
-        Product::Text(functions) => stats.record(&compiler, functions.len(), 0),
+        Product::Ir(functions) => stats.record(&compiler, functions.len(), 0),
     }
 
     let declarations = match &input {
@@ -44,9 +47,14 @@ pub fn run(arguments: &Compile, stats: &mut Stats) -> Result<ExitCode> {
             compiler.write_object(declarations, functions, output)
         }
         Product::Code(functions) => compiler.write_listing(declarations, &functions, output),
-        Product::Text(functions) => {
+        Product::Ir(functions) if *emit == Emit::Archive => {
+            output.write_all(&Module { declarations: declarations.clone(), functions }.to_archive())
+        }
+        Product::Ir(functions) => {
             write!(output, "{declarations}")?;
-            functions.iter().try_for_each(|function| write!(output, "\n{function}"))
+            functions
+                .iter()
+                .try_for_each(|function| write!(output, "\n{}", function.display(declarations)))
         }
     });
     written.with_context(|| format!("cannot write {}", path.display()))?;
@@ -55,12 +63,16 @@ pub fn run(arguments: &Compile, stats: &mut Stats) -> Result<ExitCode> {
 
 fn produce(compiler: &Compiler, input: &Input, emit: Emit) -> Result<Product> {
     Ok(match (input, emit) {
-        (Input::Wasm(program), Emit::Ir) => Product::Text(program.optimized_ir(compiler)?),
+        (Input::Wasm(program), Emit::Ir | Emit::Archive) => {
+            Product::Ir(program.optimized_ir(compiler)?)
+        }
         (Input::Wasm(program), _) => Product::Code(program.compile(compiler)?),
-        (Input::Ir(module), Emit::Ir) => {
-            Product::Text(compiler.for_each(module.functions.len(), |session, (), index| {
+        (Input::Ir(module), Emit::Ir | Emit::Archive) => {
+            Product::Ir(compiler.for_each(module.functions.len(), |session, (), index| {
                 let unit = session.load(&module.declarations, &module.functions[index])?;
-                anyhow::Ok(unit.optimize()?.to_string())
+                let mut function = unit.optimize()?.function().clone();
+                function.compact();
+                anyhow::Ok(function)
             })?)
         }
         (Input::Ir(module), _) => Product::Code(compiler.compile_module(module)?),
@@ -68,8 +80,10 @@ fn produce(compiler: &Compiler, input: &Input, emit: Emit) -> Result<Product> {
 }
 
 fn output_path(Compile { output, emit, file, .. }: &Compile) -> Result<PathBuf> {
+    let name = Path::new(file.file_name().unwrap_or_default());
     let path = output.clone().unwrap_or_else(|| match emit {
-        Emit::Obj => Path::new(file.file_name().unwrap_or_default()).with_extension("o"),
+        Emit::Obj => name.with_extension("o"),
+        Emit::Archive => name.with_extension("sira"),
         Emit::Asm | Emit::Ir => STANDARD_OUTPUT.into(),
     });
     let is_input =

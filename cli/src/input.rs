@@ -20,7 +20,8 @@ impl Input {
             Some("wasm") => wasm(fs::read(path)?),
             Some("wat") => wasm(wat_to_binary(&read_text(path)?, None)?),
             Some("sir") => Ok(Self::Ir(ir::Module::parse_verified(&read_text(path)?)?.into())),
-            _ => bail!("unknown kind of file: its name must end in .wasm, .wat or .sir"),
+            Some("sira") => Ok(Self::Ir(ir::Module::from_archive(&fs::read(path)?)?.into())),
+            _ => bail!("unknown kind of file: its name must end in .wasm, .wat, .sir or .sira"),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The `surmise` command.
 
 mod arguments;
+mod cache;
 mod compile;
 mod input;
 mod run;
@@ -22,6 +23,7 @@ fn main() -> ExitCode {
         Command::Run(run) => (run::run(&run, &mut stats), run.compiling.stats),
         Command::Compile(compile) => (compile::run(&compile, &mut stats), compile.compiling.stats),
         Command::Wast(wast) => (wast::run(&wast), false),
+        Command::Cache(cache) => (cache::run(&cache), false),
     };
     // If standard error is closed, there is nobody left to tell.
     let status = outcome.unwrap_or_else(|error| {

@@ -12,12 +12,12 @@ use surmise_wasm::{Module, Program, Store, Wasi, run_wasi};
 
 use crate::arguments::{Arguments, Mount, Run, Tier};
 use crate::input::Input;
-use crate::run_ir;
 use crate::stats::Stats;
+use crate::{cache, run_ir};
 
 pub fn run(arguments: &Run, stats: &mut Stats) -> Result<ExitCode> {
     let file = Path::new(&arguments.command[0]);
-    let compiler = Compiler::new(arguments.compiling.options());
+    let compiler = cache::compiler(&arguments.compiling, arguments.compiling.options());
     let status = Input::read(file, compiler.options().target).and_then(|input| match input {
         Input::Wasm(program) => run_wasm(arguments, compiler, *program, stats),
         Input::Ir(module) => run_ir::run(arguments, &compiler, &module, stats),
@@ -41,7 +41,7 @@ fn run_wasm(
             .with_context(|| format!("cannot open the folder {}", host.display()))?;
     }
     let module = Module::new(program, &compiler)?;
-    stats.record(&compiler, module.functions_compiled(), module.code_bytes());
+    stats.record(&compiler, module.function_count(), module.code_bytes());
     let status = run_wasi(&mut Store::new(Arc::new(compiler)), &module, wasi)?;
     // Cut to eight bits, a failure such as 256 would look like success.
     Ok(u8::try_from(status).unwrap_or(u8::MAX).into())

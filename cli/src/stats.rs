@@ -10,6 +10,7 @@ pub struct Stats {
     started: Instant,
     compile_time: Duration,
     functions: usize,
+    cache_hits: usize,
     code_bytes: usize,
     timings: Timings,
 }
@@ -17,15 +18,24 @@ pub struct Stats {
 impl Default for Stats {
     fn default() -> Self {
         let (compile_time, timings) = Default::default();
-        Self { started: Instant::now(), compile_time, functions: 0, code_bytes: 0, timings }
+        Self {
+            started: Instant::now(),
+            compile_time,
+            functions: 0,
+            cache_hits: 0,
+            code_bytes: 0,
+            timings,
+        }
     }
 }
 
 impl Stats {
-    /// Notes that compiling has ended. It began with reading the file.
+    /// Notes that compiling has ended. It began with reading the file, and `functions` includes
+    /// those from the cache.
     pub fn record(&mut self, compiler: &Compiler, functions: usize, code_bytes: usize) {
         let (compile_time, timings) = (self.started.elapsed(), compiler.timings());
-        *self = Self { compile_time, functions, code_bytes, timings, ..*self };
+        let cache_hits = compiler.cache_hits();
+        *self = Self { compile_time, functions, cache_hits, code_bytes, timings, ..*self };
     }
 
     pub fn record_code(&mut self, compiler: &Compiler, functions: &[CompiledFunction]) {
@@ -37,10 +47,10 @@ impl Stats {
         let phases = self.timings.phases().iter();
         let phases: Map<_, _> =
             phases.map(|&(name, time)| (name.into(), milliseconds(time).into())).collect();
-        // Nothing is cached, and neither language speculates or inlines.
+        // Neither language speculates or inlines.
         json!({
-            "functions_compiled": self.functions,
-            "cache_hits": 0,
+            "functions_compiled": self.functions - self.cache_hits,
+            "cache_hits": self.cache_hits,
             "code_bytes": self.code_bytes,
             "compile_ms": milliseconds(self.compile_time),
             "inlined_calls": 0,

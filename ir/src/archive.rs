@@ -75,6 +75,30 @@ impl Module {
     }
 }
 
+impl Function {
+    /// The compacted function alone, for a cache. Unlike a module's archive, it has no version, and
+    /// refers to symbols, signatures and heaps by their numbers in `declarations`.
+    ///
+    /// # Panics
+    /// If the bytes would pass 2 GiB.
+    pub fn to_bytes(&self, declarations: &Declarations) -> AlignedVec {
+        let mut names = NameTable::default();
+        let function = StoredFunction::of(&self.canonical(declarations), &mut names);
+        let names: Vec<_> = names.0.into_iter().map(str::to_owned).collect();
+        rkyv::to_bytes::<rancor::Error>(&(names, function)).expect("a function is under 2 GiB")
+    }
+
+    /// Reverses [`to_bytes`](Self::to_bytes). The result is yet to be [verified](crate::verify()).
+    ///
+    /// # Errors
+    /// Unless the bytes have that structure, and are aligned to eight.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, ArchiveError> {
+        let stored = rkyv::from_bytes::<(Vec<String>, StoredFunction), rancor::Error>(bytes);
+        let (names, function) = stored.map_err(|error| ArchiveError::Damaged(error.to_string()))?;
+        function.load(&names)
+    }
+}
+
 fn require(holds: bool, damage: &str) -> Loaded {
     if holds { Ok(()) } else { Err(ArchiveError::Damaged(damage.to_owned())) }
 }

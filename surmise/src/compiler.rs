@@ -9,6 +9,7 @@ use surmise_codegen::CompiledFunction;
 use surmise_ir::{Declarations, Module, Signature, Symbol};
 use surmise_jit::{Entry, Image};
 
+use crate::cache::Cache;
 use crate::{Error, Session, Target, Timings};
 
 /// How to compile. The same input and target give the same bytes, whatever `jobs` and `verify` are.
@@ -44,12 +45,13 @@ impl Default for Options {
 pub struct Compiler {
     options: Options,
     timings: Mutex<Timings>,
+    pub(crate) cache: Option<Cache>,
 }
 
 impl Compiler {
     /// A compiler with these options.
     pub fn new(options: Options) -> Self {
-        Self { options, timings: Mutex::default() }
+        Self { options, timings: Mutex::default(), cache: None }
     }
 
     /// Its options.
@@ -98,11 +100,18 @@ impl Compiler {
         results.into_iter().map(|(_, result)| result).collect()
     }
 
-    /// Optimizes and compiles every function of `module`.
+    /// Optimizes and compiles every function of `module` that the cache does not hold.
     ///
     /// # Errors
     /// If a function is invalid or too large.
     pub fn compile_module(&self, module: &Module) -> Result<Vec<CompiledFunction>, Error> {
+        match &self.cache {
+            Some(cache) => cache.compile_module(self, module),
+            None => self.compile_afresh(module),
+        }
+    }
+
+    fn compile_afresh(&self, module: &Module) -> Result<Vec<CompiledFunction>, Error> {
         self.for_each(module.functions.len(), |session, (), index| {
             session.load(&module.declarations, &module.functions[index])?.optimize()?.compile()
         })
@@ -131,7 +140,7 @@ impl Compiler {
     /// If the signature is invalid, or the target is not this machine.
     pub fn entry(&self, signature: &Signature, pinned: u32) -> Result<Entry, Error> {
         Entry::new(signature, pinned, |module| {
-            self.link(&module.declarations, self.compile_module(module)?, |_| None)
+            self.link(&module.declarations, self.compile_afresh(module)?, |_| None)
         })
     }
 

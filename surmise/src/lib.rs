@@ -30,6 +30,7 @@
 //! # Ok::<_, Error>(())
 //! ```
 
+pub mod cache;
 mod compiler;
 mod error;
 #[cfg(feature = "disassemble")]

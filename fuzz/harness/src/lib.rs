@@ -3,10 +3,15 @@
 //! The fuzz targets and the seeded tests share them. With `SURMISE_FUZZ_PRINT` set, each case is
 //! printed before it runs, which shows one that kills the process.
 
+mod archive;
+mod damage;
 mod ir;
+mod pack;
 mod wasm;
 
+pub use archive::check_archive;
 pub use ir::{check_ir, ir_text};
+pub use pack::check_pack;
 pub use wasm::{check_wasm, wasm_text};
 
 use surmise::{Compiler, Options, Target};

@@ -42,3 +42,13 @@ fn ir() {
 fn wasm() {
     run(surmise_fuzz::check_wasm, 100, &[500, 2000, 4000, 8000]);
 }
+
+#[test]
+fn archive() {
+    run(surmise_fuzz::check_archive, 40, &[100, 200, 400]);
+}
+
+#[test]
+fn pack() {
+    run(surmise_fuzz::check_pack, 60, &[100, 200, 400]);
+}

@@ -23,6 +23,7 @@
 //! ```
 
 mod abi;
+mod cache;
 mod command;
 mod error;
 mod features;

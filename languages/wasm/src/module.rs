@@ -65,7 +65,7 @@ impl Module {
     }
 
     /// How many functions it defines.
-    pub fn functions_compiled(&self) -> usize {
+    pub fn function_count(&self) -> usize {
         self.0.program.symbols.len()
     }
 

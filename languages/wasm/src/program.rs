@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use surmise::code::CompiledFunction;
-use surmise::ir::{Declarations, Heap, SignatureId, Symbol};
-use surmise::{Compiler, Target, Unit};
+use surmise::ir::{Declarations, Function, Heap, SignatureId, Symbol};
+use surmise::{Compiler, Target};
 use wasmparser::ExternalKind;
 
 use crate::abi::{self, DeclaredHelper, Heaps, Helper, Layout};
+use crate::cache::CodeCache;
 use crate::room::Room;
 use crate::sections::{Names, Sections};
 use crate::translate::{Scratch, translate};
@@ -86,7 +87,7 @@ impl Program {
         &self.sections.imports
     }
 
-    /// Validates, optimizes and compiles every function.
+    /// Validates, optimizes and compiles every function that the compiler's cache does not hold.
     ///
     /// # Errors
     /// With the first function that is invalid, too large, or needs an unsupported feature.
@@ -94,12 +95,19 @@ impl Program {
         self.compile_for(self.expected_room(), compiler)
     }
 
-    /// The text of each function's IR, once it is optimized.
+    /// Validates and optimizes every function.
     ///
     /// # Errors
     /// As [`compile`](Self::compile).
-    pub fn optimized_ir(&self, compiler: &Compiler) -> Result<Vec<String>, Error> {
-        self.for_each_optimized(self.expected_room(), compiler, |unit| Ok(unit.to_string()))
+    pub fn optimized_ir(&self, compiler: &Compiler) -> Result<Vec<Function>, Error> {
+        self.check_target(compiler)?;
+        compiler.for_each(self.symbols.len(), |session, scratch: &mut Scratch, index| {
+            let unit =
+                translate(self, index, self.expected_room(), session, scratch)?.optimize()?;
+            let mut function = unit.function().clone();
+            function.compact();
+            Ok(function)
+        })
     }
 
     /// The room that its memory wants, if the target needs bounds checks.
@@ -112,21 +120,21 @@ impl Program {
         room: Option<Room>,
         compiler: &Compiler,
     ) -> Result<Vec<CompiledFunction>, Error> {
-        self.for_each_optimized(room, compiler, |unit| Ok(unit.compile()?))
+        self.check_target(compiler)?;
+        let cache = CodeCache::open(self, room, compiler);
+        compiler.for_each(self.symbols.len(), |session, scratch: &mut Scratch, index| {
+            let mut compile =
+                || Ok(translate(self, index, room, session, scratch)?.optimize()?.compile()?);
+            match &cache {
+                Some(cache) => cache.get_or_compile(index, compile),
+                None => compile(),
+            }
+        })
     }
 
-    fn for_each_optimized<T: Send>(
-        &self,
-        room: Option<Room>,
-        compiler: &Compiler,
-        finish: impl Fn(Unit<'_, '_>) -> Result<T, Error> + Sync,
-    ) -> Result<Vec<T>, Error> {
-        if compiler.options().target.pointer_bits() != self.layout.pointer_bits {
-            return Err(Error::Misuse("the program was parsed for another target"));
-        }
-        compiler.for_each(self.symbols.len(), |session, scratch: &mut Scratch, index| {
-            finish(translate(self, index, room, session, scratch)?.optimize()?)
-        })
+    fn check_target(&self, compiler: &Compiler) -> Result<(), Error> {
+        let fits = compiler.options().target.pointer_bits() == self.layout.pointer_bits;
+        fits.then_some(()).ok_or(Error::Misuse("the program was parsed for another target"))
     }
 
     pub(crate) fn bytes(&self, range: Range<usize>) -> &[u8] {

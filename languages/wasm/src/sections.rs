@@ -97,6 +97,8 @@ pub(crate) struct Sections {
     pub(crate) start: Option<u32>,
     pub(crate) elements: Vec<Elements>,
     pub(crate) data: Vec<Data>,
+    /// The id and place of each section that a body may depend on: all but code, data and custom.
+    pub(crate) outline: Vec<(u8, Range<usize>)>,
     /// What validating a body needs, if there is one.
     pub(crate) resources: Option<ValidatorResources>,
 }
@@ -119,6 +121,7 @@ impl Sections {
         parser.set_features(features::SUPPORTED);
         for payload in parser.parse_all(bytes) {
             let payload = payload?;
+            sections.outline.extend(outline_of(&payload));
             if let ValidPayload::Func(function, body) = validator.payload(&payload)? {
                 let Range { start, end } = body.range();
                 sections.bodies.push(Body { ty: function.ty, range: start as usize..end as usize });
@@ -296,6 +299,15 @@ impl Sections {
             self.records += 1;
         }
         Constant::Function(index)
+    }
+}
+
+fn outline_of(payload: &Payload<'_>) -> Option<(u8, Range<usize>)> {
+    match payload {
+        Payload::CodeSectionStart { .. } | Payload::DataSection(_) | Payload::CustomSection(_) => {
+            None
+        }
+        _ => payload.as_section().map(|(id, range)| (id, range.start as usize..range.end as usize)),
     }
 }
 

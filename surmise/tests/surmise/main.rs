@@ -4,6 +4,7 @@
 
 mod arithmetic;
 mod c_convention;
+mod cache;
 mod determinism;
 mod emission;
 mod files;

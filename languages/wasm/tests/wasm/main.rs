@@ -1,5 +1,6 @@
 //! Tests of the engine, through its public API.
 
+mod cache;
 mod exceptions;
 mod harness;
 mod host;

@@ -1,5 +1,9 @@
 //! The command, as a user runs it.
 
+mod cache;
+
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -40,7 +44,8 @@ fn example(name: &str) -> Vec<u8> {
 
 impl Folder {
     fn with(name: &str, contents: impl AsRef<[u8]>) -> Self {
-        let folder = Self(TempDir::new().unwrap());
+        let private = Permissions::from_mode(0o700);
+        let folder = Self(tempfile::Builder::new().permissions(private).tempdir().unwrap());
         fs::write(folder.path(name), contents).unwrap();
         folder
     }
@@ -49,8 +54,13 @@ impl Folder {
         self.0.path().join(name)
     }
 
+    /// Makes `command` run here, and keep its cache here.
+    fn prepare<'c>(&self, command: &'c mut Command) -> &'c mut Command {
+        command.current_dir(&self.0).env("XDG_CACHE_HOME", self.path("caches"))
+    }
+
     fn finish(&self, command: &mut Command) -> Finished {
-        let output = command.current_dir(&self.0).output().unwrap();
+        let output = self.prepare(command).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Finished {
             status: output.status.code(),

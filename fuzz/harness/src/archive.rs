@@ -1,0 +1,43 @@
+//! Damaged IR archives, which must be refused or else be sound.
+
+use surmise::ir::{Module, verify_module};
+
+use crate::damage::Damage;
+use crate::{Checked, Scope, ir_text};
+
+/// Reads `bytes` as an archive, and also damages the archive of the module that they generate.
+///
+/// # Panics
+/// If reading panics, or gives a module that does not verify, round-trip or compile cleanly.
+pub fn check_archive(bytes: &[u8], scope: Scope) -> Checked {
+    check_reading(bytes, scope);
+    let (damage, program) = bytes.split_at(bytes.len().min(24));
+    let module = Module::parse(&ir_text(program)).unwrap();
+    let mut archive = module.to_archive();
+    assert_eq!(Module::from_archive(&archive).unwrap().to_archive(), archive);
+
+    let mut choices = arbitrary::Unstructured::new(damage);
+    while let Some(damage) = Damage::choose(&mut choices) {
+        let before = archive.clone();
+        damage.apply(&mut archive);
+        // Damage adds up only while it goes unnoticed, so that it reaches ever deeper.
+        if !check_reading(&archive, scope) {
+            archive = before;
+        }
+    }
+    Checked::Compared
+}
+
+/// Tells whether the archive was accepted.
+fn check_reading(archive: &[u8], scope: Scope) -> bool {
+    let Ok(module) = Module::from_archive(archive) else { return false };
+    verify_module(&module).unwrap();
+    let (text, again) = (module.to_string(), module.to_archive());
+    assert_eq!(Module::from_archive(&again).unwrap().to_string(), text);
+    for compiler in scope.compilers(archive) {
+        // It may be refused, as for a frame that is too large, but no pass may break it.
+        let compiled = compiler.compile_module(&module);
+        assert!(!matches!(compiled, Err(surmise::Error::Pass { .. })), "{compiled:?}");
+    }
+    true
+}
