@@ -9,7 +9,9 @@ use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use rkyv::{Archive, Deserialize, Serialize, rancor};
+use indexmap::IndexMap;
+use rkyv::{Archive, Archived, Deserialize, Serialize, rancor};
+use rustc_hash::FxBuildHasher;
 use twox_hash::XxHash3_64;
 
 use crate::{Bytes, Key};
@@ -19,14 +21,15 @@ const MAGIC: [u8; 8] = *b"surmise1";
 
 const WRITE_BUFFER: usize = 256 << 10;
 
-/// Where an entry lies. The index is a list of these, in the order of their keys.
+/// Where an entry lies. The index pairs these with keys, in the order of the file.
 #[derive(Debug, Archive, Serialize, Deserialize)]
 pub(crate) struct Record {
-    pub(crate) key: Key,
-    pub(crate) offset: u64,
+    offset: u64,
     len: u64,
     checksum: u64,
 }
+
+type Index = Vec<(Key, Record)>;
 
 #[derive(Archive, Serialize, Deserialize)]
 struct Trailer {
@@ -37,14 +40,14 @@ struct Trailer {
     magic: [u8; 8],
 }
 
-const RECORD_SIZE: u64 = size_of::<ArchivedRecord>() as u64;
+const RECORD_SIZE: u64 = size_of::<Archived<(Key, Record)>>() as u64;
 const TRAILER_SIZE: u64 = size_of::<ArchivedTrailer>() as u64;
 
 /// A pack that is open for reading, and whose index is sound.
 #[derive(Debug)]
 pub(crate) struct Reader {
     file: File,
-    records: Vec<Record>,
+    records: IndexMap<Key, Record, FxBuildHasher>,
     /// Whether each record's entry has been asked for.
     wanted: Box<[AtomicBool]>,
 }
@@ -60,14 +63,20 @@ impl Reader {
         }
         let index = read_at(&file, trailer.index_offset, index_len)
             .filter(|index| checksum(index) == trailer.index_checksum)?;
-        let records = rkyv::from_bytes::<Vec<Record>, rancor::Failure>(&index).ok()?;
-        let fits = |it: &Record| it.offset.saturating_add(it.len) <= trailer.index_offset;
+        let index = rkyv::access::<Archived<Index>, rancor::Failure>(&index).ok()?;
+        let mut records = IndexMap::with_capacity_and_hasher(index.len(), FxBuildHasher);
+        for pair in index.iter() {
+            let (key, record) = rkyv::deserialize::<(Key, Record), rancor::Failure>(pair).ok()?;
+            record.offset.checked_add(record.len).filter(|&end| end <= trailer.index_offset)?;
+            records.insert(key, record);
+        }
         let wanted = records.iter().map(|_| AtomicBool::new(false)).collect();
-        records.iter().all(fits).then_some(Self { file, records, wanted })
+        Some(Self { file, records, wanted })
     }
 
-    pub(crate) fn records(&self) -> &[Record] {
-        &self.records
+    /// The entries, in the order of the file.
+    pub(crate) fn records(&self) -> impl ExactSizeIterator<Item = (Key, &Record)> {
+        self.records.iter().map(|(&key, record)| (key, record))
     }
 
     pub(crate) fn get(&self, key: Key) -> Option<Bytes> {
@@ -76,29 +85,40 @@ impl Reader {
 
     /// Finds an entry, and notes that it was asked for.
     pub(crate) fn want(&self, key: Key) -> Option<&Record> {
-        let at = self.records.binary_search_by_key(&key, |record| record.key).ok()?;
+        let (at, _, record) = self.records.get_full(&key)?;
         self.wanted[at].store(true, Ordering::Relaxed);
-        Some(&self.records[at])
+        Some(record)
     }
 
     /// The entries that have been asked for.
     pub(crate) fn wanted(&self) -> impl Iterator<Item = Key> {
-        let marked = self.records.iter().zip(&self.wanted);
-        marked.filter(|(_, wanted)| wanted.load(Ordering::Relaxed)).map(|(record, _)| record.key)
+        let marked = self.records.keys().zip(&self.wanted);
+        marked.filter(|(_, wanted)| wanted.load(Ordering::Relaxed)).map(|(&key, _)| key)
     }
 
     /// The entry's bytes, unless they are damaged.
     pub(crate) fn read(&self, record: &Record) -> Option<Bytes> {
-        read_at(&self.file, record.offset, record.len)
-            .filter(|bytes| checksum(bytes) == record.checksum)
+        let mut bytes = zeros(record.len)?;
+        self.read_into(record, &mut bytes).then_some(bytes)
+    }
+
+    /// Tells whether the entry was as long as `buffer`, and sound.
+    pub(crate) fn read_into(&self, record: &Record, buffer: &mut [u8]) -> bool {
+        buffer.len() as u64 == record.len
+            && self.file.read_exact_at(buffer, record.offset).is_ok()
+            && checksum(buffer) == record.checksum
     }
 }
 
 fn read_at(file: &File, offset: u64, len: u64) -> Option<Bytes> {
+    let mut bytes = zeros(len)?;
+    file.read_exact_at(&mut bytes, offset).ok().map(|()| bytes)
+}
+
+fn zeros(len: u64) -> Option<Bytes> {
     let len = usize::try_from(len).ok().filter(|&len| len <= Bytes::MAX_CAPACITY)?;
     let mut bytes = Bytes::with_capacity(len);
     bytes.resize(len, 0);
-    file.read_exact_at(&mut bytes, offset).ok()?;
     Some(bytes)
 }
 
@@ -109,7 +129,7 @@ fn checksum(bytes: &[u8]) -> u64 {
 /// Writes a pack, entry by entry.
 pub(crate) struct Writer<'f> {
     output: BufWriter<&'f File>,
-    records: Vec<Record>,
+    records: Index,
     offset: u64,
 }
 
@@ -120,8 +140,7 @@ impl<'f> Writer<'f> {
 
     /// The size of the file, if it were finished now.
     pub(crate) fn size(&self) -> u64 {
-        let index = self.records.len() as u64 * RECORD_SIZE
-            + size_of::<rkyv::Archived<Vec<Record>>>() as u64;
+        let index = self.records.len() as u64 * RECORD_SIZE + size_of::<Archived<Index>>() as u64;
         self.offset + index + TRAILER_SIZE
     }
 
@@ -131,7 +150,7 @@ impl<'f> Writer<'f> {
         if self.size() + RECORD_SIZE + len > limit {
             return Ok(());
         }
-        self.records.push(Record { key, offset, len, checksum: checksum(bytes) });
+        self.records.push((key, Record { offset, len, checksum: checksum(bytes) }));
         self.offset += len;
         self.output.write_all(bytes)
     }
@@ -141,7 +160,6 @@ impl<'f> Writer<'f> {
     }
 
     pub(crate) fn finish(mut self, pack: Key) -> io::Result<()> {
-        self.records.sort_unstable_by_key(|record| record.key);
         let index = rkyv::to_bytes::<rancor::Error>(&self.records).map_err(io::Error::other)?;
         let (index_offset, index_checksum) = (self.offset, checksum(&index));
         let trailer = Trailer { pack, index_offset, index_checksum, magic: MAGIC };

@@ -1,10 +1,10 @@
 //! An open pack: its file, and the changes that are yet to be saved.
 
-use std::collections::HashSet;
 use std::io;
 use std::sync::{PoisonError, RwLock, RwLockWriteGuard};
 
 use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::file::{Reader, Record, Writer};
 use crate::{Bytes, Error, Key, Store};
@@ -25,12 +25,12 @@ pub struct Pack {
 struct State {
     file: Option<Reader>,
     /// What was put, or `None` for what was removed.
-    changes: IndexMap<Key, Option<Box<[u8]>>>,
+    changes: IndexMap<Key, Option<Box<[u8]>>, FxBuildHasher>,
 }
 
 impl Pack {
     pub(crate) fn new(store: Store, key: Key) -> Self {
-        let state = State { file: store.read(key), changes: IndexMap::new() };
+        let state = State { file: store.read(key), changes: IndexMap::default() };
         Self { store, key, state: state.into() }
     }
 
@@ -41,6 +41,19 @@ impl Pack {
         let mut bytes = Bytes::new();
         bytes.extend_from_slice(change.as_ref()?);
         Some(bytes)
+    }
+
+    /// Reads one entry straight into `buffer`. Tells whether it was there, sound, and of that length.
+    pub fn get_into(&self, key: Key, buffer: &mut [u8]) -> bool {
+        let state = self.state.read().unwrap_or_else(PoisonError::into_inner);
+        match (state.changes.get(&key), &state.file) {
+            (Some(Some(bytes)), _) if bytes.len() == buffer.len() => {
+                buffer.copy_from_slice(bytes);
+                true
+            }
+            (None, Some(file)) => file.want(key).is_some_and(|it| file.read_into(it, buffer)),
+            _ => false,
+        }
     }
 
     /// Adds an entry, or replaces it.
@@ -77,7 +90,7 @@ impl Pack {
         if let Some(saved) = &saved {
             state.used().for_each(|key| _ = saved.want(key));
         }
-        *state = State { file: saved, changes: IndexMap::new() };
+        *state = State { file: saved, changes: IndexMap::default() };
         Ok(())
     }
 
@@ -108,14 +121,12 @@ impl State {
             }
         }
         let Some(base) = base else { return Ok(()) };
-        let mut records: Vec<_> =
-            base.records().iter().filter(|it| !self.changes.contains_key(&it.key)).collect();
-        records.sort_unstable_by_key(|record| record.offset);
-        let used: HashSet<_> = self.used().collect();
-        let (wanted, spare) = records.into_iter().partition(|record| used.contains(&record.key));
+        let used: FxHashSet<_> = self.used().collect();
+        let unchanged = base.records().filter(|(key, _)| !self.changes.contains_key(key));
+        let (wanted, spare) = unchanged.partition(|(key, _)| used.contains(key));
 
-        let copy = |writer: &mut Writer<'_>, records: Vec<&Record>, limit| {
-            let mut sound = records.into_iter().filter_map(|it| Some((it.key, base.read(it)?)));
+        let copy = |writer: &mut Writer<'_>, records: Vec<(Key, &Record)>, limit| {
+            let mut sound = records.into_iter().filter_map(|(key, it)| Some((key, base.read(it)?)));
             sound.try_for_each(|(key, bytes)| writer.add_within(limit, key, &bytes))
         };
         copy(writer, wanted, limit)?;

@@ -90,7 +90,7 @@ impl Store {
     /// # Errors
     /// If the folder cannot be listed.
     pub fn verify(&self) -> Result<Summary, Error> {
-        self.inspect(|reader| reader.records().iter().all(|record| reader.read(record).is_some()))
+        self.inspect(|reader| reader.records().all(|(_, record)| reader.read(record).is_some()))
     }
 
     /// Removes every file that a store has written here, and no other. Gives what they held.

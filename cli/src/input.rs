@@ -1,10 +1,12 @@
 //! Reads a program in any of the accepted forms.
 
 use std::ffi::OsStr;
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+use memmap2::{Advice, MmapMut};
 use surmise::{Target, ir};
 use surmise_wasm::{Program, wat_to_binary};
 
@@ -15,15 +17,34 @@ pub enum Input {
 
 impl Input {
     pub fn read(path: &Path, target: Target) -> Result<Self> {
-        let wasm = |bytes: Vec<u8>| Ok(Self::Wasm(Program::parse(bytes, target)?.into()));
         match path.extension().and_then(OsStr::to_str).map(str::to_ascii_lowercase).as_deref() {
-            Some("wasm") => wasm(fs::read(path)?),
-            Some("wat") => wasm(wat_to_binary(&read_text(path)?, None)?),
+            Some("wasm") => match read_large(path)? {
+                Some(bytes) => Self::wasm(bytes, target),
+                None => Self::wasm(fs::read(path)?, target),
+            },
+            Some("wat") => Self::wasm(wat_to_binary(&read_text(path)?, None)?, target),
             Some("sir") => Ok(Self::Ir(ir::Module::parse_verified(&read_text(path)?)?.into())),
             Some("sira") => Ok(Self::Ir(ir::Module::from_archive(&fs::read(path)?)?.into())),
             _ => bail!("unknown kind of file: its name must end in .wasm, .wat, .sir or .sira"),
         }
     }
+
+    fn wasm(bytes: impl AsRef<[u8]> + Send + Sync + 'static, target: Target) -> Result<Self> {
+        Ok(Self::Wasm(Program::parse(bytes, target)?.into()))
+    }
+}
+
+/// Copies a large file into memory without a page fault for each 4 KiB, which would be much of a
+/// warm start. A mapping of the file itself could change after it was hashed or validated.
+fn read_large(path: &Path) -> Result<Option<MmapMut>> {
+    let len = fs::metadata(path)?.len();
+    if !(64 << 10..=Program::SIZE_LIMIT as u64).contains(&len) {
+        return Ok(None);
+    }
+    let mut bytes = MmapMut::map_anon(len as usize)?;
+    let _ = [Advice::HugePage, Advice::PopulateWrite].map(|advice| bytes.advise(advice));
+    File::open(path)?.read_exact(&mut bytes)?;
+    Ok(Some(bytes))
 }
 
 pub fn read_text(path: &Path) -> Result<String> {

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, PoisonError, RwLock};
 
-use surmise_codegen::{CompiledFunction, Linkage, Metadata};
+use surmise_codegen::{CompiledFunction, Linkage, Linked};
 use surmise_ir::{Declarations, Symbol};
 
 use crate::link::{Addresses, LinkError, link};
 use crate::memory::Executable;
+use crate::snapshot::Tables;
 
 /// Every live image, by its first address.
 static IMAGES: RwLock<BTreeMap<usize, Arc<Loaded>>> = RwLock::new(BTreeMap::new());
@@ -17,14 +18,16 @@ static IMAGES: RwLock<BTreeMap<usize, Arc<Loaded>>> = RwLock::new(BTreeMap::new(
 pub(crate) struct Placed {
     pub(crate) start: usize,
     pub(crate) symbol: Symbol,
-    pub(crate) metadata: Metadata,
+    pub(crate) metadata: Tables,
 }
 
 #[derive(Debug)]
 pub(crate) struct Loaded {
-    code: Executable,
-    functions: Vec<Placed>,
+    pub(crate) code: Executable,
+    pub(crate) functions: Vec<Placed>,
     pub(crate) addresses: Addresses,
+    /// The target and offset of each veneer.
+    pub(crate) veneers: Vec<(Linked, usize)>,
 }
 
 impl Loaded {
@@ -36,7 +39,7 @@ impl Loaded {
 
 /// Functions that are ready to run. Dropping the image frees their code.
 #[derive(Debug)]
-pub struct Image(Arc<Loaded>);
+pub struct Image(pub(crate) Arc<Loaded>);
 
 impl Image {
     /// Links `functions` to each other, and to the addresses that `resolve` gives for the rest.
@@ -49,11 +52,14 @@ impl Image {
         functions: Vec<CompiledFunction>,
         mut resolve: impl FnMut(Symbol) -> Option<usize>,
     ) -> Result<Self, LinkError> {
-        let (code, functions, addresses) = link(linkage, declarations, functions, &mut resolve)?;
-        let loaded = Arc::new(Loaded { code, functions, addresses });
+        link(linkage, declarations, functions, &mut resolve).map(Self::register)
+    }
+
+    pub(crate) fn register(loaded: Loaded) -> Self {
+        let loaded = Arc::new(loaded);
         let mut images = IMAGES.write().unwrap_or_else(PoisonError::into_inner);
         images.insert(loaded.code.addresses().start, Arc::clone(&loaded));
-        Ok(Self(loaded))
+        Self(loaded)
     }
 
     /// The address of a symbol that the image defines or refers to. A function's is ready to be

@@ -16,6 +16,7 @@ mod link;
 mod memory;
 mod routines;
 mod signals;
+mod snapshot;
 mod stack;
 mod unwind;
 
@@ -25,4 +26,5 @@ pub use entry::Entry;
 pub use features::divides_in_thumb_state;
 pub use image::Image;
 pub use link::LinkError;
+pub use snapshot::Plan;
 pub use stack::STACK_SIZE;

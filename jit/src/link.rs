@@ -6,8 +6,9 @@ use surmise_codegen::{CompiledFunction, Linkage, Linked, Relocation, RelocationK
 use surmise_ir::{Declarations, Symbol};
 
 use crate::arch::CODE_BIT;
-use crate::image::Placed;
-use crate::memory::{Executable, Writable};
+use crate::image::{Loaded, Placed};
+use crate::memory::Writable;
+use crate::snapshot::Tables;
 
 /// Why code could not be made ready to run.
 #[derive(Debug, thiserror::Error)]
@@ -43,7 +44,7 @@ pub(crate) fn link(
     declarations: &Declarations,
     functions: Vec<CompiledFunction>,
     resolve: &mut dyn FnMut(Symbol) -> Option<usize>,
-) -> Result<(Executable, Vec<Placed>, Addresses), LinkError> {
+) -> Result<Loaded, LinkError> {
     let name = |symbol| declarations.symbol_name(symbol).to_owned();
     let mut indices = FxHashMap::default();
     for (index, function) in functions.iter().enumerate() {
@@ -65,17 +66,16 @@ pub(crate) fn link(
             entry.insert(resolve(symbol).ok_or_else(|| LinkError::Undefined(name(symbol)))?);
         }
     }
-    let address_of = |target| match target {
-        Linked::Symbol(symbol) => addresses[&symbol],
-        Linked::Throw => crate::arch::throw as *const () as usize,
-        Linked::Routine(routine) => crate::routines::address(routine),
-    };
+    let address_of = |target| address_of(target, &addresses);
 
+    let mut veneers = Vec::new();
     let mut placed = Vec::with_capacity(functions.len());
     let mut functions = functions.into_iter().zip(offsets);
     for island in &islands {
         for (index, &target) in island.veneers.iter().enumerate() {
-            let veneer = &mut bytes[island.veneers_start + index * VENEER_SIZE..][..VENEER_SIZE];
+            let start = island.veneers_start + index * VENEER_SIZE;
+            veneers.push((target, start));
+            let veneer = &mut bytes[start..][..VENEER_SIZE];
             veneer.copy_from_slice(&linkage.veneer(address_of(target) as u64));
         }
         for (function, start) in functions.by_ref().take(island.functions.len()) {
@@ -96,10 +96,18 @@ pub(crate) fn link(
                 linkage.patch(kind, &mut code[offset as usize..], from as u64, to as u64);
             }
             let CompiledFunction { symbol, metadata, .. } = function;
-            placed.push(Placed { start: base + start, symbol, metadata });
+            placed.push(Placed { start: base + start, symbol, metadata: Tables::Ready(metadata) });
         }
     }
-    Ok((memory.publish()?, placed, addresses))
+    Ok(Loaded { code: memory.publish()?, functions: placed, addresses, veneers })
+}
+
+pub(crate) fn address_of(target: Linked, addresses: &Addresses) -> usize {
+    match target {
+        Linked::Symbol(symbol) => addresses[&symbol],
+        Linked::Throw => crate::arch::throw as *const () as usize,
+        Linked::Routine(routine) => crate::routines::address(routine),
+    }
 }
 
 /// Gives the islands, each function's offset, and the whole size.

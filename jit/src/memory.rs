@@ -2,7 +2,7 @@
 
 use std::io;
 
-use memmap2::{Mmap, MmapMut};
+use memmap2::{Advice, Mmap, MmapMut};
 
 /// Memory for code that is still being written.
 pub(crate) struct Writable(MmapMut);
@@ -13,7 +13,12 @@ pub(crate) struct Executable(Mmap);
 
 impl Writable {
     pub(crate) fn new(len: usize) -> io::Result<Self> {
-        MmapMut::map_anon(len.max(1)).map(Self)
+        let memory = MmapMut::map_anon(len.max(1))?;
+        if len >= 64 << 10 {
+            // All of it is about to be written, so a fault for each page would be wasted.
+            let _ = [Advice::HugePage, Advice::PopulateWrite].map(|advice| memory.advise(advice));
+        }
+        Ok(Self(memory))
     }
 
     pub(crate) fn bytes(&mut self) -> &mut [u8] {
@@ -31,6 +36,10 @@ impl Writable {
 }
 
 impl Executable {
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.0
+    }
+
     pub(crate) fn addresses(&self) -> std::ops::Range<usize> {
         let start = self.0.as_ptr() as usize;
         start..start + self.0.len()

@@ -31,8 +31,9 @@ use rkyv::with::{AsVec, Inline};
 use rkyv::{Archive, Serialize, rancor};
 use surmise_cache::Pack;
 pub use surmise_cache::{Bytes, Error, Key, Store, Summary};
-use surmise_codegen::CompiledFunction;
-use surmise_ir::{Declarations, Function, Module};
+use surmise_codegen::{CompiledFunction, Metadata};
+use surmise_ir::{Declarations, Function, Module, Symbol};
+use surmise_jit::{Image, Plan};
 
 use crate::{Compiler, Options, Target};
 
@@ -47,6 +48,8 @@ pub enum Layer {
     Ir,
     /// Machine code. It serves only the same target, CPU features and options.
     Code,
+    /// Many functions' code, linked. It serves what [`Code`](Self::Code) does.
+    Image,
 }
 
 /// IR or code, with the bytes that the front end stored beside it.
@@ -83,12 +86,17 @@ impl Compiler {
         Ok(self)
     }
 
+    /// Whether the cache is on, and so whether keys are worth computing.
+    pub fn has_cache(&self) -> bool {
+        self.cache.is_some()
+    }
+
     /// Opens the entries of `program`, if the cache is on. It reads only their index.
     pub fn open_cache(&self, program: Key) -> Option<ProgramCache> {
         Some(self.cache.as_ref()?.open(program, self.options()))
     }
 
-    /// How many times [`ProgramCache::code`] has found code, over all programs.
+    /// How many times a function's code was found in the cache, alone or in an image.
     pub fn cache_hits(&self) -> usize {
         self.cache.as_ref().map_or(0, |cache| cache.hits.load(Ordering::Relaxed))
     }
@@ -110,10 +118,12 @@ impl Cache {
         // Any option counts unless it is named here. `verify` does, so that it is never skipped.
         let options = Options { jobs: NonZeroUsize::MIN, time_phases: false, ..options.clone() };
         let portable = Options { target: Target::ALL[0], standalone: false, ..options.clone() };
-        let layers = ["data", "profile", &format!("ir {portable:?}"), &format!("code {options:?}")];
+        let ir = Key::new("ir").with(format!("{portable:?}"));
+        let code = Key::new("code").with(format!("{options:?}"));
         ProgramCache {
             pack: self.store.pack(program.with(&self.build)),
-            layers: layers.map(Key::new),
+            layers: [Key::new("data"), Key::new("profile"), ir, code, code.with("image")],
+            target: options.target,
             hits: Arc::clone(&self.hits),
         }
     }
@@ -146,7 +156,8 @@ impl Cache {
 pub struct ProgramCache {
     pack: Pack,
     /// What the entries of each [`Layer`] depend on, beside their function.
-    layers: [Key; 4],
+    layers: [Key; 5],
+    target: Target,
     hits: Arc<AtomicUsize>,
 }
 
@@ -209,6 +220,34 @@ impl ProgramCache {
         match rkyv::to_bytes::<rancor::Failure>(&CodeEntry { code, notes }) {
             Ok(bytes) => self.pack.put(self.key(Layer::Code, function), &bytes),
             Err(_) => self.remove(Layer::Code, function),
+        }
+    }
+
+    /// Makes what [`put_image`](Self::put_image) stored ready to run, which is quicker than linking
+    /// its functions. `resolve` and `tables` are those of [`Image::restore`].
+    pub fn image(
+        &self,
+        image: Key,
+        resolve: impl FnMut(Symbol) -> Option<usize>,
+        tables: impl Fn(Symbol) -> Metadata + Send + Sync + 'static,
+    ) -> Option<Image> {
+        let key = self.key(Layer::Image, image);
+        let entry = self.pack.get(key).filter(|_| self.target.runs_here())?;
+        let plan = rkyv::from_bytes::<Plan, rancor::Failure>(&entry).ok()?;
+        let (linkage, functions) = (self.target.linkage(), plan.function_count());
+        let read = |bytes: &mut [u8]| self.pack.get_into(key.with(&entry), bytes);
+        let image = Image::restore(linkage, plan, read, resolve, tables)?;
+        self.hits.fetch_add(functions, Ordering::Relaxed);
+        Some(image)
+    }
+
+    /// Stores or replaces linked code, without its functions' tables. The key must fix that code.
+    pub fn put_image(&self, key: Key, image: &Image) {
+        let key = self.key(Layer::Image, key);
+        if let Ok(plan) = rkyv::to_bytes::<rancor::Failure>(&image.plan()) {
+            // The bytes have an entry of their own, which is read straight into place.
+            self.pack.put(key, &plan);
+            self.pack.put(key.with(&plan), image.bytes());
         }
     }
 

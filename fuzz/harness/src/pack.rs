@@ -60,6 +60,10 @@ fn play(mut choices: Unstructured<'_>) -> Result<()> {
         }
         for (number, history) in (0..).zip(&histories) {
             let found = pack.get(Key::new([number])).map(|bytes| bytes.to_vec());
+            if let Some(found) = &found {
+                let mut buffer = vec![0; found.len()];
+                assert!(pack.get_into(Key::new([number]), &mut buffer) && buffer == *found);
+            }
             let allowed = if is_damaged { history } else { &history[history.len() - 1..] };
             assert!(allowed.contains(&found), "{found:?} is not among {allowed:?}");
         }

@@ -28,6 +28,7 @@ mod command;
 mod error;
 mod features;
 mod module;
+mod names;
 mod program;
 mod room;
 mod runtime;

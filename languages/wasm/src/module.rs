@@ -7,9 +7,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use surmise::Compiler;
 use surmise::jit::Image;
 
-use crate::abi::Helper;
+use crate::cache::ImageCache;
 use crate::room::Room;
-use crate::runtime::helper_address;
 use crate::{Error, Import, Program};
 
 /// A module that is ready to be instantiated, in any store. Clones share its code.
@@ -50,12 +49,19 @@ impl Module {
         if compiler.options().standalone {
             return Err(Error::Misuse("standalone code cannot run in a store"));
         }
-        let functions = program.compile_for(room, compiler)?;
-        let code_bytes = functions.iter().map(|function| function.code.len()).sum();
-        let image = compiler.link(program.declarations(), functions, |symbol| {
-            let index = program.helpers.iter().position(|helper| helper.symbol == symbol)?;
-            Some(helper_address(Helper::ALL[index]))
-        })?;
+        let cache = ImageCache::open(&program, room, compiler);
+        let cached = cache.as_ref().and_then(|cache| cache.get(&program, room, compiler));
+        let (image, code_bytes) = match cached {
+            Some(cached) => cached,
+            None => {
+                let functions = program.compile_for(room, compiler)?;
+                let code_bytes = functions.iter().map(|function| function.code.len()).sum();
+                let resolve = |symbol| program.resolve(symbol);
+                let image = compiler.link(program.declarations(), functions, resolve)?;
+                cache.inspect(|cache| cache.put(&image, code_bytes));
+                (image, code_bytes)
+            }
+        };
         Ok(Self(Arc::new(Linked { program, image, code_bytes, refits: Mutex::default() })))
     }
 

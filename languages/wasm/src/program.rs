@@ -1,26 +1,28 @@
 //! A decoded module, with all that its functions share once they are in the IR.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use surmise::code::CompiledFunction;
-use surmise::ir::{Declarations, Function, Heap, SignatureId, Symbol};
-use surmise::{Compiler, Target};
-use wasmparser::ExternalKind;
+use surmise::ir::{Declarations, Entity, Function, Heap, SignatureId, Symbol};
+use surmise::{Compiler, Session, Target};
 
 use crate::abi::{self, DeclaredHelper, Heaps, Helper, Layout};
-use crate::cache::CodeCache;
+use crate::cache::FunctionCache;
+use crate::names::function_symbols;
 use crate::room::Room;
-use crate::sections::{Names, Sections};
+use crate::runtime::helper_address;
+use crate::sections::Sections;
 use crate::translate::{Scratch, translate};
 use crate::{Error, Import};
-
-/// The most bytes of a name that go into a symbol.
-const NAME_LIMIT: usize = 200;
 
 /// A module that is decoded and valid, but for its function bodies.
 pub struct Program {
     bytes: Box<dyn AsRef<[u8]> + Send + Sync>,
-    declarations: Declarations,
+    /// All but the functions' symbols, which come last.
+    unnamed: Declarations,
+    /// Made when first needed: a start from a cached image needs no name.
+    declarations: OnceLock<Declarations>,
     pub(crate) sections: Sections,
     pub(crate) layout: Layout,
     pub(crate) heaps: Heaps,
@@ -51,7 +53,7 @@ impl Program {
         if module.len() > Self::SIZE_LIMIT {
             return Err(Error::Limit { what: "bytes in a module", limit: Self::SIZE_LIMIT });
         }
-        let (sections, names) = Sections::decode(module)?;
+        let sections = Sections::decode(module)?;
         let mut declarations = abi::declarations()?;
         let heaps = Heaps::declare(&mut declarations)?;
         let global_heaps =
@@ -68,10 +70,14 @@ impl Program {
             helpers: (Helper::ALL.iter())
                 .map(|helper| helper.declare(&mut declarations, &heaps))
                 .collect::<Result<_, _>>()?,
-            symbols: declare_functions(&mut declarations, &sections, names),
+            symbols: (declarations.symbols().len()..)
+                .take(sections.bodies.len())
+                .map(Symbol::new)
+                .collect(),
             layout: Layout::new(&sections, target.pointer_bits()),
             bytes: Box::new(bytes),
-            declarations,
+            unnamed: declarations,
+            declarations: OnceLock::new(),
             sections,
             heaps,
         })
@@ -79,7 +85,11 @@ impl Program {
 
     /// What its functions refer to. A function's symbol is its name, a dot and its index.
     pub fn declarations(&self) -> &Declarations {
-        &self.declarations
+        self.declarations.get_or_init(|| {
+            let mut declarations = self.unnamed.clone();
+            function_symbols(self).for_each(|name| _ = declarations.declare_symbol(name));
+            declarations
+        })
     }
 
     /// What it needs from outside, in order.
@@ -121,15 +131,35 @@ impl Program {
         compiler: &Compiler,
     ) -> Result<Vec<CompiledFunction>, Error> {
         self.check_target(compiler)?;
-        let cache = CodeCache::open(self, room, compiler);
-        compiler.for_each(self.symbols.len(), |session, scratch: &mut Scratch, index| {
-            let mut compile =
-                || Ok(translate(self, index, room, session, scratch)?.optimize()?.compile()?);
+        let cache = FunctionCache::open(self, room, compiler);
+        compiler.for_each(self.symbols.len(), |session, scratch, index| {
+            let mut compile = || self.compile_body(index, room, session, scratch);
             match &cache {
-                Some(cache) => cache.get_or_compile(index, compile),
+                Some(cache) => cache.get_or_compile(self, index, compile),
                 None => compile(),
             }
         })
+    }
+
+    pub(crate) fn compile_body(
+        &self,
+        index: usize,
+        room: Option<Room>,
+        session: &mut Session<'_>,
+        scratch: &mut Scratch,
+    ) -> Result<CompiledFunction, Error> {
+        Ok(translate(self, index, room, session, scratch)?.optimize()?.compile()?)
+    }
+
+    /// The index of the body that `symbol` stands for.
+    pub(crate) fn body_of(&self, symbol: Symbol) -> usize {
+        symbol.index() - self.unnamed.symbols().len()
+    }
+
+    /// The address of the helper that `symbol` stands for.
+    pub(crate) fn resolve(&self, symbol: Symbol) -> Option<usize> {
+        let index = self.helpers.iter().position(|helper| helper.symbol == symbol)?;
+        Some(helper_address(Helper::ALL[index]))
     }
 
     fn check_target(&self, compiler: &Compiler) -> Result<(), Error> {
@@ -140,28 +170,4 @@ impl Program {
     pub(crate) fn bytes(&self, range: Range<usize>) -> &[u8] {
         &(*self.bytes).as_ref()[range]
     }
-}
-
-/// Gives each body a symbol, after its entry in the name section or else its first export.
-fn declare_functions(
-    declarations: &mut Declarations,
-    sections: &Sections,
-    names: Names<'_>,
-) -> Vec<Symbol> {
-    let exports = sections.exports.iter().filter(|(_, (kind, _))| *kind == ExternalKind::Func);
-    let mut chosen = vec!["func"; sections.functions.len()];
-    for (index, name) in exports.rev().map(|(name, &(_, index))| (index, &**name)).chain(names) {
-        if let Some(place) = chosen.get_mut(index as usize) {
-            *place = name;
-        }
-    }
-    let declare = |(index, name): (usize, &str)| {
-        let name = &name[..name.floor_char_boundary(NAME_LIMIT)];
-        let mut symbol = format!("{name}.{index}");
-        if symbol.contains(char::is_control) {
-            symbol = symbol.replace(char::is_control, "?");
-        }
-        declarations.declare_symbol(symbol)
-    };
-    chosen.into_iter().enumerate().skip(sections.imported_functions as usize).map(declare).collect()
 }

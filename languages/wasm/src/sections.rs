@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 use wasmparser::{
-    ConstExpr, DataKind, ElementItems, ElementKind, ExternalKind, KnownCustom, Name,
-    NameSectionReader, Operator, Parser, Payload, TypeRef, ValidPayload, Validator,
-    ValidatorResources,
+    ConstExpr, DataKind, ElementItems, ElementKind, ExternalKind, Operator, Parser, Payload,
+    TypeRef, ValidPayload, Validator, ValidatorResources,
 };
 
 use crate::{Error, ExternType, FuncType, GlobalType, Limits, TableType, ValType, features};
@@ -99,15 +98,16 @@ pub(crate) struct Sections {
     pub(crate) data: Vec<Data>,
     /// The id and place of each section that a body may depend on: all but code, data and custom.
     pub(crate) outline: Vec<(u8, Range<usize>)>,
+    /// The place of the code section.
+    pub(crate) code: Range<usize>,
+    /// The place of each name section.
+    pub(crate) names: Vec<Range<usize>>,
     /// What validating a body needs, if there is one.
     pub(crate) resources: Option<ValidatorResources>,
 }
 
-/// Function indices with their names, in the module's order.
-pub(crate) type Names<'a> = Vec<(u32, &'a str)>;
-
 impl Sections {
-    pub(crate) fn decode(bytes: &[u8]) -> Result<(Self, Names<'_>), Error> {
+    pub(crate) fn decode(bytes: &[u8]) -> Result<Self, Error> {
         if Parser::is_component(bytes) {
             return Err(Error::Unsupported { feature: features::COMPONENTS, offset: 4 });
         }
@@ -115,7 +115,7 @@ impl Sections {
             let message = "it does not start with the magic bytes `\\0asm`".to_owned();
             return Err(Error::Invalid { message, offset: 0 });
         }
-        let (mut sections, mut names) = (Self::default(), Names::new());
+        let mut sections = Self::default();
         let mut validator = Validator::new_with_features(features::SUPPORTED);
         let mut parser = Parser::new(0);
         parser.set_features(features::SUPPORTED);
@@ -123,18 +123,13 @@ impl Sections {
             let payload = payload?;
             sections.outline.extend(outline_of(&payload));
             if let ValidPayload::Func(function, body) = validator.payload(&payload)? {
-                let Range { start, end } = body.range();
-                sections.bodies.push(Body { ty: function.ty, range: start as usize..end as usize });
+                sections.bodies.push(Body { ty: function.ty, range: place(body.range()) });
                 sections.resources.get_or_insert(function.resources);
-            } else if let Payload::CustomSection(section) = &payload
-                && let KnownCustom::Name(section) = section.as_known()
-            {
-                read_names(section, &mut names);
             } else {
                 sections.read(payload)?;
             }
         }
-        Ok((sections, names))
+        Ok(sections)
     }
 
     /// The type with this canonical index.
@@ -203,6 +198,11 @@ impl Sections {
             }
             Payload::DataSection(section) => {
                 section.into_iter().try_for_each(|segment| self.add_data(segment?))?;
+            }
+            Payload::CodeSectionStart { unchecked_range, .. } => self.code = place(unchecked_range),
+            Payload::CustomSection(section) if section.name() == "name" => {
+                let end = section.range().end as usize;
+                self.names.push(end - section.data().len()..end);
             }
             _ => {}
         }
@@ -302,24 +302,19 @@ impl Sections {
     }
 }
 
+fn place(range: Range<u64>) -> Range<usize> {
+    range.start as usize..range.end as usize
+}
+
 fn outline_of(payload: &Payload<'_>) -> Option<(u8, Range<usize>)> {
     match payload {
         Payload::CodeSectionStart { .. } | Payload::DataSection(_) | Payload::CustomSection(_) => {
             None
         }
-        _ => payload.as_section().map(|(id, range)| (id, range.start as usize..range.end as usize)),
+        _ => payload.as_section().map(|(id, range)| (id, place(range))),
     }
 }
 
 fn global_type(ty: wasmparser::GlobalType) -> GlobalType {
     GlobalType { content: ValType::of(ty.content_type), mutable: ty.mutable }
-}
-
-/// A mistake in a custom section does not make a module invalid, so it only ends the names.
-fn read_names<'a>(section: NameSectionReader<'a>, names: &mut Names<'a>) {
-    for subsection in section.map_while(Result::ok) {
-        if let Name::Function(map) = subsection {
-            names.extend(map.into_iter().map_while(Result::ok).map(|it| (it.index, it.name)));
-        }
-    }
 }

@@ -1,9 +1,14 @@
 //! Which edits to a module keep its cached code.
 
+use std::fs::{self, File};
+use std::sync::Arc;
+
 use surmise::cache::Store;
 use surmise::{Compiler, Options, Target};
-use surmise_wasm::{Error, Program, wat_to_binary};
+use surmise_wasm::{Error, Module, Program, Val, wat_to_binary};
 use tempfile::TempDir;
+
+use crate::harness::call;
 
 const MODULE: &str = r#"(module
     (type $unary (func (param i32) (result i32)))
@@ -89,4 +94,75 @@ fn a_cached_body_is_not_taken_as_valid_in_another_module() {
     ] {
         assert!(matches!(hits_after_edit(from, to), Err(Error::Invalid { .. })), "{to}");
     }
+}
+
+/// A module that is large enough for its image to be kept, and needs tables and veneers to run.
+fn large(constant: i32) -> String {
+    format!(
+        r#"(module (memory 1) (tag $tag (param i32))
+            (func {})
+            (func $throws (param i32) (throw $tag (i32.add (local.get 0) (i32.const {constant}))))
+            (func (export "catches") (param i32) (result i32)
+                (memory.fill (i32.const 0) (i32.const 1) (local.get 0))
+                (block $caught (result i32)
+                    (try_table (catch $tag $caught) (call $throws (i32.load (i32.const 0))))
+                    unreachable))
+            (func (export "traps") (param i32) (result i32)
+                (i32.load (i32.wrap_i64 (i64.div_u (i64.const -1) (i64.extend_i32_u (local.get 0)))))))"#,
+        "nop ".repeat(40_000)
+    )
+}
+
+/// Links `text`, lets `meanwhile` happen, and gives the hits and what some calls do.
+fn run(folder: &TempDir, text: &str, meanwhile: impl FnOnce()) -> (usize, Vec<String>) {
+    let cache = Store::open(folder.path().join("cache")).unwrap();
+    let compiler = Arc::new(Compiler::new(Options::default()).with_cache(cache).unwrap());
+    let program = Program::parse(wat_to_binary(text, None).unwrap(), Target::host()).unwrap();
+    let (module, hits) = (Module::new(program, &compiler).unwrap(), compiler.cache_hits());
+    meanwhile();
+    let mut store = surmise_wasm::Store::new(compiler);
+    let instance = store.instantiate(&module, &[]).unwrap();
+    let calls = [("catches", 2), ("catches", -1), ("traps", 0), ("traps", 1)];
+    let outcome = |(name, arg)| format!("{:?}", call(&mut store, instance, name, &[Val::I32(arg)]));
+    (hits, calls.map(outcome).into())
+}
+
+/// The packs, of which the first to be written is that of the functions.
+fn packs(folder: &TempDir) -> Vec<std::path::PathBuf> {
+    let entries = fs::read_dir(folder.path().join("cache")).unwrap();
+    let mut packs: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    packs.sort_by_key(|pack| fs::metadata(pack).unwrap().modified().unwrap());
+    packs
+}
+
+#[test]
+fn an_image_runs_whatever_happens_to_its_files() {
+    let (folder, text) = (TempDir::new().unwrap(), large(1));
+    let (hits, expected) = run(&folder, &text, || ());
+    assert_eq!((hits, expected[0].as_str()), (0, "Ok([I32(258)])"));
+    let [functions, image] = &packs(&folder)[..] else { panic!("there are two packs") };
+    let truncate = |pack| drop(File::create(pack).unwrap());
+    let warm = (4, expected.clone());
+
+    assert_eq!(run(&folder, &text, || ()), warm);
+    // Without an image, the functions are linked. Without them, their tables are made again.
+    let mut bytes = fs::read(image).unwrap();
+    let middle = bytes.len() / 2;
+    bytes[middle] ^= 1;
+    fs::write(image, bytes).unwrap();
+    assert_eq!(run(&folder, &text, || ()), warm);
+    assert_eq!(run(&folder, &text, || truncate(functions)), warm);
+    fs::remove_file(functions).unwrap();
+    assert_eq!(run(&folder, &text, || truncate(image)), warm);
+}
+
+#[test]
+fn an_image_serves_only_the_same_code() {
+    let cold = |text: &str| run(&TempDir::new().unwrap(), text, || ()).1;
+    let folder = TempDir::new().unwrap();
+    let moved = large(1).replace("(memory 1)", r#"(@custom "a" (before code) "b") (memory 1)"#);
+    for (text, hits) in [(large(1), 0), (large(1000), 3), (large(1000), 4), (moved, 4)] {
+        assert_eq!(run(&folder, &text, || ()), (hits, cold(&text)));
+    }
+    assert_eq!(packs(&folder).len(), 3);
 }
