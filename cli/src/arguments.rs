@@ -49,7 +49,7 @@ pub struct Run {
 pub enum Tier {
     /// As suits the language: WebAssembly and IR are compiled before they run
     Auto,
-    /// Interpret only (text IR)
+    /// Interpret only (IR)
     Interp,
     /// Optimize as early as possible
     Eager,

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use surmise::code::CompiledFunction;
 use surmise::ir::{Function, Module};
-use surmise::{Compiler, Options};
+use surmise::{Compiler, Options, Unit};
 
 use crate::arguments::{Compile, Emit};
 use crate::cache;
@@ -17,9 +17,13 @@ use crate::stats::Stats;
 
 const STANDARD_OUTPUT: &str = "-";
 
+/// Leaves room for the declarations, within the 2 GiB that an archive's offsets span.
+const ARCHIVE_LIMIT: u64 = 3 << 29;
+
 enum Product {
     Code(Vec<CompiledFunction>),
-    Ir(Vec<Function>),
+    Text(Vec<String>),
+    Archive(Vec<Function>),
 }
 
 pub fn run(arguments: &Compile, stats: &mut Stats) -> Result<ExitCode> {
@@ -35,26 +39,22 @@ pub fn run(arguments: &Compile, stats: &mut Stats) -> Result<ExitCode> {
     let product = produce(&compiler, &input, *emit).with_context(in_file)?;
     match &product {
         Product::Code(functions) => stats.record_code(&compiler, functions),
-        Product::Ir(functions) => stats.record(&compiler, functions.len(), 0),
+        Product::Text(functions) => stats.record(&compiler, functions.len(), 0),
+        Product::Archive(functions) => stats.record(&compiler, functions.len(), 0),
     }
 
-    let declarations = match &input {
-        Input::Wasm(program) => program.declarations(),
-        Input::Ir(module) => &module.declarations,
-    };
+    let declarations = input.declarations();
     let written = write_to(&path, |output| match product {
         Product::Code(functions) if *emit == Emit::Obj => {
             compiler.write_object(declarations, functions, output)
         }
         Product::Code(functions) => compiler.write_listing(declarations, &functions, output),
-        Product::Ir(functions) if *emit == Emit::Archive => {
+        Product::Archive(functions) => {
             output.write_all(&Module { declarations: declarations.clone(), functions }.to_archive())
         }
-        Product::Ir(functions) => {
+        Product::Text(functions) => {
             write!(output, "{declarations}")?;
-            functions
-                .iter()
-                .try_for_each(|function| write!(output, "\n{}", function.display(declarations)))
+            functions.iter().try_for_each(|function| write!(output, "\n{function}"))
         }
     });
     written.with_context(|| format!("cannot write {}", path.display()))?;
@@ -62,21 +62,37 @@ pub fn run(arguments: &Compile, stats: &mut Stats) -> Result<ExitCode> {
 }
 
 fn produce(compiler: &Compiler, input: &Input, emit: Emit) -> Result<Product> {
-    Ok(match (input, emit) {
-        (Input::Wasm(program), Emit::Ir | Emit::Archive) => {
-            Product::Ir(program.optimized_ir(compiler)?)
+    Ok(match (emit, input) {
+        (Emit::Obj | Emit::Asm, Input::Wasm(program)) => Product::Code(program.compile(compiler)?),
+        (Emit::Obj | Emit::Asm, Input::Ir(module)) => {
+            Product::Code(compiler.compile_module(module)?)
         }
-        (Input::Wasm(program), _) => Product::Code(program.compile(compiler)?),
-        (Input::Ir(module), Emit::Ir | Emit::Archive) => {
-            Product::Ir(compiler.for_each(module.functions.len(), |session, (), index| {
-                let unit = session.load(&module.declarations, &module.functions[index])?;
-                let mut function = unit.optimize()?.function().clone();
+        (Emit::Ir, _) => Product::Text(optimize(compiler, input, |unit| unit.to_string())?),
+        (Emit::Archive, _) => {
+            let functions = optimize(compiler, input, |unit| {
+                let mut function = unit.function().clone();
                 function.compact();
-                anyhow::Ok(function)
-            })?)
+                function
+            })?;
+            let size = |function: &Function| function.to_bytes(input.declarations()).len() as u64;
+            let is_small = functions.iter().map(size).sum::<u64>() <= ARCHIVE_LIMIT;
+            ensure!(is_small, "an archive holds at most {ARCHIVE_LIMIT} bytes of functions");
+            Product::Archive(functions)
         }
-        (Input::Ir(module), _) => Product::Code(compiler.compile_module(module)?),
     })
+}
+
+fn optimize<T: Send>(
+    compiler: &Compiler,
+    input: &Input,
+    finish: impl Fn(Unit<'_, '_>) -> T + Sync,
+) -> Result<Vec<T>> {
+    match input {
+        Input::Wasm(program) => Ok(program.optimized_ir(compiler, finish)?),
+        Input::Ir(module) => compiler.for_each(module.functions.len(), |session, (), index| {
+            Ok(finish(session.load(&module.declarations, &module.functions[index])?.optimize()?))
+        }),
+    }
 }
 
 fn output_path(Compile { output, emit, file, .. }: &Compile) -> Result<PathBuf> {

@@ -29,6 +29,13 @@ impl Input {
         }
     }
 
+    pub fn declarations(&self) -> &ir::Declarations {
+        match self {
+            Self::Wasm(program) => program.declarations(),
+            Self::Ir(module) => &module.declarations,
+        }
+    }
+
     fn wasm(bytes: impl AsRef<[u8]> + Send + Sync + 'static, target: Target) -> Result<Self> {
         Ok(Self::Wasm(Program::parse(bytes, target)?.into()))
     }

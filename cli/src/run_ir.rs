@@ -1,4 +1,4 @@
-//! `surmise run` for text IR: calls `main` with numbers from the command line, and prints its
+//! `surmise run` for IR: calls `main` with numbers from the command line, and prints its
 //! results.
 
 #![allow(unsafe_code, reason = "text IR is native code that the user has asked to run")]

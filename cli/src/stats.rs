@@ -49,7 +49,7 @@ impl Stats {
             phases.map(|&(name, time)| (name.into(), milliseconds(time).into())).collect();
         // Neither language speculates or inlines.
         json!({
-            "functions_compiled": self.functions - self.cache_hits,
+            "functions_compiled": self.functions.saturating_sub(self.cache_hits),
             "cache_hits": self.cache_hits,
             "code_bytes": self.code_bytes,
             "compile_ms": milliseconds(self.compile_time),

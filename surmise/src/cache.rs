@@ -128,7 +128,7 @@ impl Cache {
         }
     }
 
-    /// Keeps only code: optimizing IR again takes no longer than reading it back.
+    /// Keeps only code: IR costs more to write than it would save another target.
     pub(crate) fn compile_module(
         &self,
         compiler: &Compiler,

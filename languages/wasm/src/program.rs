@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use surmise::code::CompiledFunction;
-use surmise::ir::{Declarations, Entity, Function, Heap, SignatureId, Symbol};
-use surmise::{Compiler, Session, Target};
+use surmise::ir::{Declarations, Entity, Heap, SignatureId, Symbol};
+use surmise::{Compiler, Session, Target, Unit};
 
 use crate::abi::{self, DeclaredHelper, Heaps, Helper, Layout};
 use crate::cache::FunctionCache;
@@ -105,18 +105,18 @@ impl Program {
         self.compile_for(self.expected_room(), compiler)
     }
 
-    /// Validates and optimizes every function.
+    /// Validates and optimizes every function, and gives what `finish` makes of each.
     ///
     /// # Errors
     /// As [`compile`](Self::compile).
-    pub fn optimized_ir(&self, compiler: &Compiler) -> Result<Vec<Function>, Error> {
+    pub fn optimized_ir<T: Send>(
+        &self,
+        compiler: &Compiler,
+        finish: impl Fn(Unit<'_, '_>) -> T + Sync,
+    ) -> Result<Vec<T>, Error> {
         self.check_target(compiler)?;
-        compiler.for_each(self.symbols.len(), |session, scratch: &mut Scratch, index| {
-            let unit =
-                translate(self, index, self.expected_room(), session, scratch)?.optimize()?;
-            let mut function = unit.function().clone();
-            function.compact();
-            Ok(function)
+        compiler.for_each(self.symbols.len(), |session, scratch, index| {
+            Ok(finish(translate(self, index, self.expected_room(), session, scratch)?.optimize()?))
         })
     }
 

@@ -79,10 +79,7 @@ fn a_damaged_module_is_refused_or_compiled() {
 fn the_printed_ir_parses() {
     let bytes = wat_to_binary(include_str!("../sample.wat"), None).unwrap();
     let program = Program::parse(bytes, Target::host()).unwrap();
-    let functions = program.optimized_ir(&compiler()).unwrap();
-    let show =
-        |function: &surmise::ir::Function| function.display(program.declarations()).to_string();
-    let functions = functions.iter().map(show).collect::<Vec<_>>().join("\n");
+    let functions = program.optimized_ir(&compiler(), |unit| unit.to_string()).unwrap().join("\n");
     let module = ir::Module::parse_verified(&format!("{}\n{functions}", program.declarations()));
     let module = module.unwrap();
     assert!(module.function("fail.1").is_some() && module.function("odd \"name\"?.2").is_some());
