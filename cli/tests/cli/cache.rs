@@ -28,6 +28,15 @@ fn folder() -> Folder {
     Folder::with("a.wat", program(40))
 }
 
+/// Has `large.wat` too, whose pack takes long enough to write for its draft to be seen.
+fn folder_with_long_code() -> Folder {
+    let stores = "(i64.store offset=1234567 (local.get 0) (i64.load (local.get 0)))".repeat(100);
+    let large = format!("(memory 1) {}", format!("(func (param i32) {stores})").repeat(100));
+    let folder = folder();
+    fs::write(folder.path("large.wat"), large).unwrap();
+    folder
+}
+
 impl Finished {
     /// The number of functions compiled, which with the hits must be all of them.
     #[track_caller]
@@ -113,11 +122,7 @@ fn flipped_bits_and_truncation_are_repaired() {
 
 #[test]
 fn a_writer_that_is_killed_leaves_nothing_behind() {
-    // Long code keeps the draft there for long enough to be seen.
-    let stores = "(i64.store offset=1234567 (local.get 0) (i64.load (local.get 0)))".repeat(100);
-    let large = format!("(memory 1) {}", format!("(func (param i32) {stores})").repeat(100));
-    let folder = folder();
-    fs::write(folder.path("large.wat"), large).unwrap();
+    let folder = folder_with_long_code();
     let drafts = || {
         let files = folder.cache_files();
         files.iter().filter(|file| file.extension().is_some_and(|it| it == "surmise-draft")).count()
@@ -201,15 +206,16 @@ fn a_folder_that_others_can_write_to_gets_one_warning() {
 
 #[test]
 fn a_cache_that_cannot_be_written_does_not_fail_the_run() {
-    let folder = folder();
+    let folder = folder_with_long_code();
     let finished = folder.surmise("run --stats --cache-dir a.wat/below a.wat");
     assert!(finished.compiled(40) == FUNCTIONS && finished.stderr.starts_with("warning: "));
 
     let surmise = native(SURMISE);
     let mut limited = Command::new("sh");
-    limited.args(["-c", r#"ulimit -f 1 && exec "$@""#, "sh"]).arg(surmise.get_program());
-    limited.args(surmise.get_args()).args(["run", "--stats", "a.wat"]);
-    assert_eq!(folder.finish(&mut limited).compiled(40), FUNCTIONS);
+    limited.args(["-c", r#"ulimit -f 128 && exec "$@""#, "sh"]).arg(surmise.get_program());
+    limited.args(surmise.get_args()).args(["compile", "-o", "/dev/null", "large.wat"]);
+    assert_eq!(folder.finish(&mut limited).status, Some(0));
+    assert!(fs::metadata(&folder.cache_files()[0]).unwrap().len() > 60 << 10);
 
     let set_mode = |mode| {
         fs::set_permissions(folder.path("caches/surmise"), Permissions::from_mode(mode)).unwrap();

@@ -25,10 +25,8 @@ pub(crate) struct FunctionCache(ProgramCache);
 impl FunctionCache {
     /// Gives nothing if the compiler has no cache.
     pub(crate) fn open(program: &Program, room: Option<Room>, compiler: &Compiler) -> Option<Self> {
-        compiler
-            .has_cache()
-            .then(|| compiler.open_cache(outline(program, room, compiler)))?
-            .map(Self)
+        let key = compiler.has_cache().then(|| outline(program, room, compiler))?;
+        compiler.open_cache(key).map(Self)
     }
 
     /// The code of the body at `index`: from the cache, or else from `compile`.

@@ -49,6 +49,7 @@ impl Module {
         if compiler.options().standalone {
             return Err(Error::Misuse("standalone code cannot run in a store"));
         }
+        program.check_target(compiler)?;
         let cache = ImageCache::open(&program, room, compiler);
         let cached = cache.as_ref().and_then(|cache| cache.get(&program, room, compiler));
         let (image, code_bytes) = match cached {

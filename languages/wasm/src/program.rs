@@ -162,7 +162,7 @@ impl Program {
         Some(helper_address(Helper::ALL[index]))
     }
 
-    fn check_target(&self, compiler: &Compiler) -> Result<(), Error> {
+    pub(crate) fn check_target(&self, compiler: &Compiler) -> Result<(), Error> {
         let fits = compiler.options().target.pointer_bits() == self.layout.pointer_bits;
         fits.then_some(()).ok_or(Error::Misuse("the program was parsed for another target"))
     }

@@ -1,6 +1,7 @@
 //! Which edits to a module keep its cached code.
 
 use std::fs::{self, File};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use surmise::cache::Store;
@@ -8,7 +9,7 @@ use surmise::{Compiler, Options, Target};
 use surmise_wasm::{Error, Module, Program, Val, wat_to_binary};
 use tempfile::TempDir;
 
-use crate::harness::call;
+use crate::harness::{call, compiler_for};
 
 const MODULE: &str = r#"(module
     (type $unary (func (param i32) (result i32)))
@@ -30,12 +31,16 @@ const MODULE: &str = r#"(module
             (call_indirect (type $unary) (i32.load8_u (local.get 0)) (local.get 0))))
     (data (i32.const 0) "abc"))"#;
 
+fn with_cache(folder: &TempDir, target: Target) -> Compiler {
+    let store = Store::open(folder.path().join("cache")).unwrap();
+    Compiler::new(Options { target, ..Options::default() }).with_cache(store).unwrap()
+}
+
 /// Compiles `text` with and without the cache, which must agree, and gives the number of hits.
 fn hits(folder: &TempDir, text: &str, target: Target) -> Result<usize, Error> {
-    let compiler = || Compiler::new(Options { target, ..Options::default() });
-    let cached = compiler().with_cache(Store::open(folder.path().join("cache")).unwrap()).unwrap();
+    let (cached, plain) = (with_cache(folder, target), compiler_for(target));
     let program = Program::parse(wat_to_binary(text, None)?, target)?;
-    assert_eq!(program.compile(&cached)?, program.compile(&compiler()).unwrap());
+    assert_eq!(program.compile(&cached)?, program.compile(&plain).unwrap());
     Ok(cached.cache_hits())
 }
 
@@ -115,8 +120,7 @@ fn large(constant: i32) -> String {
 
 /// Links `text`, lets `meanwhile` happen, and gives the hits and what some calls do.
 fn run(folder: &TempDir, text: &str, meanwhile: impl FnOnce()) -> (usize, Vec<String>) {
-    let cache = Store::open(folder.path().join("cache")).unwrap();
-    let compiler = Arc::new(Compiler::new(Options::default()).with_cache(cache).unwrap());
+    let compiler = Arc::new(with_cache(folder, Target::host()));
     let program = Program::parse(wat_to_binary(text, None).unwrap(), Target::host()).unwrap();
     let (module, hits) = (Module::new(program, &compiler).unwrap(), compiler.cache_hits());
     meanwhile();
@@ -128,7 +132,7 @@ fn run(folder: &TempDir, text: &str, meanwhile: impl FnOnce()) -> (usize, Vec<St
 }
 
 /// The packs, of which the first to be written is that of the functions.
-fn packs(folder: &TempDir) -> Vec<std::path::PathBuf> {
+fn packs(folder: &TempDir) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder.path().join("cache")).unwrap();
     let mut packs: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
     packs.sort_by_key(|pack| fs::metadata(pack).unwrap().modified().unwrap());
@@ -165,4 +169,14 @@ fn an_image_serves_only_the_same_code() {
         assert_eq!(run(&folder, &text, || ()), (hits, cold(&text)));
     }
     assert_eq!(packs(&folder).len(), 3);
+}
+
+#[test]
+fn an_image_is_refused_to_a_program_for_another_target() {
+    let folder = TempDir::new().unwrap();
+    let binary = wat_to_binary(&format!("(func {})", "nop ".repeat(40_000)), None).unwrap();
+    let compiler = with_cache(&folder, Target::host());
+    let link = |target| Module::new(Program::parse(binary.clone(), target).unwrap(), &compiler);
+    let other = if Target::host().is_armv7() { Target::Aarch64 } else { Target::Armv7 };
+    assert!(link(Target::host()).is_ok() && matches!(link(other), Err(Error::Misuse(_))));
 }
