@@ -30,7 +30,9 @@ fn folder() -> Folder {
 
 /// Has `large.wat` too, whose pack takes long enough to write for its draft to be seen.
 fn folder_with_long_code() -> Folder {
-    let stores = "(i64.store offset=1234567 (local.get 0) (i64.load (local.get 0)))".repeat(100);
+    let store =
+        |offset| format!("(i64.store offset={offset} (local.get 0) (i64.load (local.get 0)))");
+    let stores: String = (1..100).map(store).collect();
     let large = format!("(memory 1) {}", format!("(func (param i32) {stores})").repeat(100));
     let folder = folder();
     fs::write(folder.path("large.wat"), large).unwrap();
