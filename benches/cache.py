@@ -69,14 +69,25 @@ def row(module: Path, runs: int, jobs: list[str]) -> list[str]:
                 if compiled not in (None, stats["functions_compiled"]):
                     sys.exit(f"{module.name}, {name}: compiled {stats['functions_compiled']}")
                 times[name].append(elapsed)
+                times[f"{name} link"].append(stats["compile_ms"])
             size = sum(pack.stat().st_size for pack in Path(scratch, "cache").iterdir())
 
     def ratio(over: str, under: str) -> float:
         return median(a / b for a, b in zip(times[over], times[under], strict=True))
 
-    off, cold, warm, edit = (f"{median(each):,.1f}" for each in times.values())
-    cost, gain = f"{ratio('cold', 'off') - 1:+.0%}", f"{ratio('cold', 'warm'):.1f}"
-    return [module.stem, off, cold, cost, warm, gain, edit, f"{size / (1 << 20):.1f}"]
+    def milliseconds(name: str) -> str:
+        return f"{median(times[name]):,.1f}"
+
+    return [
+        module.stem,
+        milliseconds("cold"),
+        f"{ratio('cold', 'off') - 1:+.0%}",
+        milliseconds("warm"),
+        f"{ratio('cold', 'warm'):.1f}",
+        f"{ratio('cold link', 'warm link'):.1f}",
+        milliseconds("edited"),
+        f"{size / (1 << 20):.1f}",
+    ]
 
 
 def main() -> None:
@@ -94,7 +105,7 @@ def main() -> None:
         call(sys.executable, BENCHES / "workloads/prepare.py", folder)
     call("cargo", "build", "--release", "--locked", "-p", "surmise-cli")
 
-    print("| Workload | Off, ms | Cold, ms | Cost | Warm, ms | Gain | Edited, ms | Pack, MiB |")
+    print("| Workload | Cold, ms | Cost | Warm, ms | Gain | Until linked | Edited, ms | MiB |")
     print("|---|" + "---:|" * 7)
     jobs = ["--jobs", arguments.jobs] if arguments.jobs else []
     for workload in load_workloads(folder, arguments.only).values():
