@@ -57,6 +57,7 @@ pub(crate) enum Kind {
     With(Source),
     Lea(Address),
     Negate,
+    Atomic,
     AndNot,
     /// A move that widens a source of this size.
     Extend {
@@ -140,6 +141,7 @@ impl<'a, 'b> Operation<'a, 'b> {
                 let (address, to) = (self.memory(address), self.emitter.result());
                 self.asm().lea(size, to, address);
             }
+            Kind::Atomic => self.atomic(),
             Kind::Negate => self.negate(size),
             Kind::AndNot => {
                 let (to, inverted, other) =

@@ -24,10 +24,22 @@ impl Operation<'_, '_> {
     /// Emits the node's own opcode, whose last input is `source`.
     #[inline]
     pub(crate) fn arithmetic(&mut self, source: Source) {
-        let (op, size, to) =
-            (self.emitter.op(), Size::of(self.emitter.ty()), self.emitter.result());
+        match (self.emitter.op(), source) {
+            (Op::Add, Source::Operand | Source::Immediate(_)) => self.add(source),
+            (op, _) => self.operation(op, source),
+        }
+    }
+
+    /// Emits checked arithmetic, and gives the condition under which its result fits.
+    pub(crate) fn checked(&mut self, source: Source) -> Cc {
+        self.operation(self.emitter.op().unchecked().expect("the node is checked"), source);
+        Cc::NoOverflow
+    }
+
+    #[inline]
+    fn operation(&mut self, op: Op, source: Source) {
+        let (size, to) = (Size::of(self.emitter.ty()), self.emitter.result());
         match (op, source) {
-            (Op::Add, Source::Operand | Source::Immediate(_)) => self.add(size, source),
             _ if let Some(alu) = alu_of(op) => {
                 let tied = self.reg();
                 self.alu(alu, size, tied.into(), source);
@@ -64,8 +76,8 @@ impl Operation<'_, '_> {
     }
 
     #[inline]
-    fn add(&mut self, size: Size, source: Source) {
-        let (to, x) = (self.emitter.result(), self.reg());
+    fn add(&mut self, source: Source) {
+        let (size, to, x) = (Size::of(self.emitter.ty()), self.emitter.result(), self.reg());
         if to == x {
             return self.alu(Alu::Add, size, to.into(), source);
         }

@@ -1,6 +1,7 @@
 //! Surmise's x86-64 back end, for the System V ABI.
 
 mod assembler;
+mod atomics;
 mod floats;
 mod form;
 mod frames;
@@ -60,10 +61,12 @@ impl Target for X64 {
 
     #[inline]
     fn emit_condition(&self, emitter: &mut Emitter<'_>, form: Form) -> Jump {
-        let Form(Kind::Test(test)) = form else {
-            unreachable!("a condition is selected as a test")
-        };
-        Operation::new(self.0, emitter).test(test).jump()
+        let mut operation = Operation::new(self.0, emitter);
+        match form.0 {
+            Kind::Test(test) => operation.test(test).jump(),
+            Kind::With(source) => operation.checked(source).jump(),
+            _ => unreachable!("a condition is selected as a test, or as checked arithmetic"),
+        }
     }
 
     #[inline]

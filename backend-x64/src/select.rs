@@ -33,6 +33,11 @@ pub(crate) fn node(level: Level, s: &mut Selector<'_>, node: Node) -> Kind {
             let test = s.condition(test);
             Kind::Select(condition(s, test))
         }
+        (Op::CheckedMul, &[x, y, _]) if let Some(factor) = immediate(s, y) => {
+            declare(s, &[(x, Any)], Kind::With(Source::Immediate(factor)))
+        }
+        (Op::CheckedAdd | Op::CheckedSub | Op::CheckedMul, &[x, y, _]) => two_address(s, op, x, y),
+        _ if op.is_atomic() => crate::atomics::select(s, op, args),
         _ if op.is_comparison() => {
             let test = s.comparison(node);
             let test = condition(s, test);
@@ -303,7 +308,7 @@ fn address(s: &mut Selector<'_>, pointer: Node, access: Access) -> Address {
     let (base, offset) = s.base_and_offset(pointer, access.offset);
     let scale = match s.address_terms(base) {
         Some([x, y]) => Some(base_and_index(s, x, y)),
-        None => declare(s, &[(base, Reg)], None),
+        None => declare(s, &[(s.unextended(base), Reg)], None),
     };
     Address { offset, scale, trap: access.trap }
 }

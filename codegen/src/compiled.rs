@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use rkyv::{Archive, Deserialize, Serialize};
-use surmise_ir::{Checkpoint, Declarations, Origin, Symbol, TrapCode, Type};
+use surmise_ir::{Declarations, Symbol, TrapCode};
 
-use crate::{Class, Reg, RegSet, Routine};
+use crate::{Class, Record, Reg, RegSet, Routine, Speculation};
 
 /// The machine code of one function. Offsets count from its first byte.
 #[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
@@ -28,18 +28,12 @@ impl CompiledFunction {
 
     /// The symbols that its code and tables refer to, with repeats.
     pub fn references(&self) -> impl Iterator<Item = Symbol> {
-        let Metadata { calls, exits, .. } = &self.metadata;
-        let at_calls = calls.iter().flat_map(|call| &call.safepoint).flat_map(|at| &at.frames);
-        let frames = at_calls.chain(exits.iter().flat_map(|exit| &exit.frames));
-        let in_states = frames.flat_map(|frame| &frame.values).filter_map(|value| match value {
-            Some((_, ValueLocation::Whole(Part::Symbol(symbol)))) => Some(*symbol),
-            _ => None,
-        });
+        let in_tables = self.metadata.speculation.iter().flat_map(|tables| tables.symbols());
         let in_code = self.relocations.iter().filter_map(|relocation| match relocation.target {
             Linked::Symbol(symbol) => Some(symbol),
-            Linked::Throw | Linked::Routine(_) => None,
+            _ => None,
         });
-        in_code.chain(in_states)
+        in_code.chain(in_tables)
     }
 }
 
@@ -52,8 +46,8 @@ pub struct Metadata {
     pub traps: Box<[TrapSite]>,
     /// The calls that have anything to record.
     pub calls: Box<[CallSite]>,
-    /// Where failed guards go.
-    pub exits: Box<[ExitSite]>,
+    /// What a collector and a deoptimizer need, if the function holds anything for them.
+    pub speculation: Option<Box<Speculation>>,
 }
 
 impl Metadata {
@@ -62,14 +56,12 @@ impl Metadata {
         find(&self.traps, offset, |site| site.offset)
     }
 
-    /// The call that returns to `offset`.
+    /// The call that returns to `offset`, or that was redirected there.
     pub fn call_at(&self, offset: u32) -> Option<&CallSite> {
-        find(&self.calls, offset, |site| site.offset)
-    }
-
-    /// The exit at `offset`.
-    pub fn exit_at(&self, offset: u32) -> Option<&ExitSite> {
-        find(&self.exits, offset, |site| site.offset)
+        find(&self.calls, offset, |site| site.offset).or_else(|| {
+            let exit = find(&self.speculation.as_ref()?.exits, offset, |site| site.offset)?;
+            self.calls.get(exit.call? as usize)
+        })
     }
 }
 
@@ -133,61 +125,8 @@ pub struct CallSite {
     pub popped: u32,
     /// Where an exception goes.
     pub handler: Option<u32>,
-    /// What a collector or a deoptimizer needs, if the frame holds anything for them.
-    pub safepoint: Option<Box<Safepoint>>,
-}
-
-/// A frame's contents during a call. Registers in it are ones that the callee preserves.
-#[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
-pub struct Safepoint {
-    /// Where the call comes from.
-    pub origin: Origin,
-    /// The stack map: every copy of a `ref` or `tagged` value that may still be read.
-    pub roots: Vec<(Type, ValueLocation)>,
-    /// The VM's frames, outermost first; none if the call had no state.
-    pub frames: Vec<FrameState>,
-}
-
-/// Where a guard goes when it fails.
-#[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
-pub struct ExitSite {
-    /// The instruction that raises a signal.
-    pub offset: u32,
-    /// The VM's frames, outermost first.
-    pub frames: Vec<FrameState>,
-}
-
-/// Where the values of one of the VM's frames are.
-#[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
-pub struct FrameState {
-    /// The point in the VM's program.
-    pub checkpoint: Checkpoint,
-    /// The inlined call that the frame belongs to.
-    pub inlining: u16,
-    /// Its locals, operands and contexts; `None` for those that are dead.
-    pub values: Vec<Option<(Type, ValueLocation)>>,
-}
-
-/// Where a runtime finds a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
-pub enum ValueLocation {
-    /// In one place.
-    Whole(Part),
-    /// Its lower 32 bits are in the first place, and its upper 32 bits in the second.
-    Pair(Part, Part),
-}
-
-/// Where a runtime finds a value, or half of one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
-pub enum Part {
-    /// In a register.
-    Reg(Reg),
-    /// This many bytes above the stack pointer.
-    Stack(u32),
-    /// It is these bits.
-    Constant(u64),
-    /// It is this symbol's address.
-    Symbol(Symbol),
+    /// Its [`Safepoint`](crate::Safepoint), if the function has references or states.
+    pub safepoint: Option<Record>,
 }
 
 /// A reference to something whose address the linker knows.
@@ -219,6 +158,10 @@ pub enum Linked {
     Symbol(Symbol),
     /// The runtime's routine that takes an exception as a C argument and unwinds to a handler.
     Throw,
+    /// The runtime's routine that an exit calls, with every register as the code left it.
+    Exit,
+    /// The runtime's routine that notes where compiled frames end, and calls a helper.
+    Helper,
     /// A routine that stands in for an instruction.
     Routine(Routine),
 }
@@ -229,6 +172,8 @@ impl Linked {
         match self {
             Self::Symbol(symbol) => declarations.symbol_name(symbol),
             Self::Throw => "surmise_throw",
+            Self::Exit => "surmise_exit",
+            Self::Helper => "surmise_call_helper",
             Self::Routine(routine) => routine.name(),
         }
     }

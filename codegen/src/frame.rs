@@ -13,7 +13,8 @@
 use crate::location::StackWord;
 use crate::{Error, FrameLayout, Machine, RegSet};
 
-const SIZE_LIMIT: u32 = 1 << 28;
+/// With what lies above its areas, a frame stays within the reach of a packed location.
+const SIZE_LIMIT: u32 = 1 << 27;
 
 /// What selection finds out about the frame.
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,7 +25,7 @@ pub(crate) struct FrameNeeds {
     /// The most words of arguments that one of its tail calls passes.
     pub(crate) tail_words: i16,
     pub(crate) area_bytes: u32,
-    /// Whether the function calls, or looks at its own return address.
+    /// Whether the function calls, exits, or looks at its own return address.
     pub(crate) needs_link: bool,
     /// Preserved registers that it changes other than by allocating them.
     pub(crate) changed: RegSet,

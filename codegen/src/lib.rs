@@ -16,6 +16,7 @@ mod regalloc;
 mod register;
 mod routine;
 mod select;
+mod speculation;
 mod target;
 
 pub use backend::{Backend, Error, Generator, Input};
@@ -28,6 +29,7 @@ pub use machine::{Abi, Machine};
 pub use register::{Class, Reg, RegSet, Registers};
 pub use routine::Routine;
 pub use select::{Condition, Constraint, Output, Selector, Test};
+pub use speculation::*;
 pub use target::{Callee, Exit, Target};
 
 /// The stack that code compiled for a JIT makes sure of before it calls a C function, in bytes.

@@ -77,9 +77,19 @@ pub(crate) struct StackUse {
     pub(crate) popped: i16,
     /// The staging words, which lie above the results.
     pub(crate) staging: i16,
+    /// The words of spread arguments, which lie above the staging words.
+    pub(crate) spread: i16,
 }
 
 impl StackUse {
+    pub(crate) fn total(self) -> i16 {
+        self.first_spread_word() + self.spread
+    }
+
+    pub(crate) fn first_spread_word(self) -> i16 {
+        self.arguments + self.results + self.staging
+    }
+
     /// The word that stands for the upper half of `reg`. On entry, where no call is under way,
     /// that of the default use applies.
     pub(crate) fn staging_word(self, reg: Reg) -> i16 {
@@ -92,7 +102,7 @@ impl Machine {
     pub(crate) fn abi(&self, convention: Convention) -> &Abi {
         match convention {
             Convention::Fast => &self.fast,
-            Convention::C => &self.c,
+            Convention::C | Convention::Helper => &self.c,
         }
     }
 
@@ -128,10 +138,18 @@ impl Machine {
         Passing::new(self, self.abi(convention).results, false, types)
     }
 
+    /// The words from one spread argument to the next.
+    pub(crate) fn spread_stride(&self) -> i16 {
+        (8 / self.word_bytes()) as i16
+    }
+
+    /// The stack of a call whose last `spread` arguments travel in memory.
     pub(crate) fn stack_use(
         &self,
         Signature { params, results, convention, .. }: &Signature,
+        spread: u16,
     ) -> StackUse {
+        let params = &params[..params.len() - usize::from(spread)];
         let alignment = (self.stack_alignment / self.word_bytes()) as u16;
         let words = |mut passing: Passing<'_>| {
             let stages = passing
@@ -142,7 +160,8 @@ impl Machine {
         let (arguments, stages) = words(self.arguments(*convention, params));
         let (results, _) = words(self.results(*convention, results));
         let popped = if *convention == Convention::Fast { arguments } else { 0 };
-        StackUse { arguments, results, popped, staging: if stages { STAGING_WORDS } else { 0 } }
+        let staging = if stages { STAGING_WORDS } else { 0 };
+        StackUse { arguments, results, popped, staging, spread: spread as i16 * self.spread_stride() }
     }
 }
 

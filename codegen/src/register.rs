@@ -50,6 +50,11 @@ impl Reg {
         Self(32 + number % 32)
     }
 
+    /// The register with this [`index`](Self::index).
+    pub const fn at(index: usize) -> Self {
+        Self((index % Self::COUNT) as u8)
+    }
+
     /// This register and the `N` − 1 that follow it.
     pub const fn and_following<const N: usize>(self) -> [Self; N] {
         let mut registers = [self; N];

@@ -48,7 +48,8 @@ pub trait Target: Send + 'static {
     /// The registers and conventions.
     fn machine(&self) -> &Machine;
 
-    /// Declares the operands and output of an arithmetic, `select`, `load` or `store` node.
+    /// Declares the operands and output of an arithmetic node, checked or not, a `select`, a fence,
+    /// or an access to memory.
     fn select(&self, selector: &mut Selector<'_>, node: Node) -> Self::Form;
 
     /// Declares the operands that testing `condition` needs.
@@ -57,7 +58,8 @@ pub trait Target: Send + 'static {
     /// Emits a node that [`select`](Self::select) gave `form`.
     fn emit(&self, emitter: &mut Emitter<'_>, form: Self::Form);
 
-    /// Emits a test, and gives the branch that is taken if its condition holds.
+    /// Emits a test, and gives the branch that is taken if its condition holds. For checked
+    /// arithmetic, it emits that and gives the branch that is taken if the result fits.
     fn emit_condition(&self, emitter: &mut Emitter<'_>, form: Self::Form) -> Jump;
 
     /// Copies a value. It may change flags, but no register that is allocatable or spare.
@@ -76,6 +78,16 @@ pub trait Target: Send + 'static {
 
     /// Emits a call, whose return address is the end of the code.
     fn call(&self, code: &mut CodeBuffer, callee: Callee);
+
+    /// Calls [`Linked::Helper`], which calls the address in [`Machine::callee`].
+    fn call_helper(&self, code: &mut CodeBuffer) {
+        self.call(code, Callee::Direct(Linked::Helper));
+    }
+
+    /// Calls [`Linked::Exit`] in such a way that it can find every allocatable register.
+    fn exit(&self, code: &mut CodeBuffer) {
+        self.call(code, Callee::Direct(Linked::Exit));
+    }
 
     /// Lowers the stack pointer by `bytes`, after a callee has popped them.
     fn grow_stack(&self, code: &mut CodeBuffer, bytes: u32);

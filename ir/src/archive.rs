@@ -9,7 +9,7 @@ use rkyv::util::AlignedVec;
 use rkyv::{Archive, Deserialize, Serialize, rancor};
 
 use crate::{
-    Block, Convention, Declarations, Entity, Error, Function, Heap, Inst, Lists, Module, Node,
+    Block, Convention, Declarations, Entity, Error, Function, Heap, InlinedCall, Inst, Lists, Module, Node,
     Nodes, Op, Origin, Signature, SignatureId, Symbol, Type, VerifyError, verify_module,
 };
 
@@ -208,6 +208,7 @@ impl StoredSignature {
             convention: match signature.convention {
                 Convention::Fast => 0,
                 Convention::C => 1,
+                Convention::Helper => 2,
             },
             exits: signature.exits,
         }
@@ -222,6 +223,7 @@ impl StoredSignature {
             convention: match self.convention {
                 0 => Convention::Fast,
                 1 => Convention::C,
+                2 => Convention::Helper,
                 _ => return Err(ArchiveError::Damaged("a convention is unknown".into())),
             },
             exits: self.exits,
@@ -246,6 +248,8 @@ struct StoredFunction {
     order: StoredLists,
     cold: Vec<bool>,
     tables: StoredLists,
+    /// The callee, position and inlining id of each inlined call.
+    inlined: Vec<(u32, u32, u16)>,
 }
 
 impl StoredFunction {
@@ -267,6 +271,9 @@ impl StoredFunction {
             order: StoredLists::of(&function.order, number),
             cold: function.cold.values().to_vec(),
             tables: StoredLists::of(&function.tables, |entry| entry),
+            inlined: (function.inlined.iter())
+                .map(|call| (number(call.callee), call.site.position, call.site.inlining))
+                .collect(),
         }
     }
 
@@ -300,6 +307,9 @@ impl StoredFunction {
         function.phis = self.phis.load(entity)?;
         function.order = self.order.load(entity)?;
         function.tables = self.tables.load(|entry| entry)?;
+        function.inlined.extend(self.inlined.iter().map(|&(callee, position, inlining)| {
+            InlinedCall { callee: entity(callee), site: Origin { position, inlining } }
+        }));
         function.cold.reset(self.cold.len(), false);
         function.cold.values_mut().copy_from_slice(&self.cold);
         Ok(function)

@@ -64,6 +64,7 @@ impl Function {
             let block = blocks.numbers[self.nodes.blocks[old]];
             compact.nodes.add(Inst { args: &args, ..inst }, block, self.nodes.origin(old));
         }
+        compact.inlined.clone_from(&self.inlined);
         for &old in &tables.kept {
             compact.tables.add(self.tables[old].iter().copied());
         }

@@ -22,8 +22,19 @@ pub enum Convention {
     /// Surmise's own: any number of results, and tail calls.
     #[default]
     Fast,
-    /// The platform's C convention, with at most one result.
+    /// The platform's C convention, with at most one result. The callee leaves compiled frames alone.
     C,
+    /// The C convention, for a callee that may walk the stack: to collect, to invalidate code, or
+    /// to run more code that does. Such a call costs about twenty instructions more.
+    Helper,
+}
+
+impl Convention {
+    /// Whether values travel as the platform's C convention says.
+    #[inline]
+    pub fn is_native(self) -> bool {
+        self != Self::Fast
+    }
 }
 
 /// What a function takes, gives and does.
@@ -105,7 +116,7 @@ impl Declarations {
         if !params.iter().chain(results).all(|ty| Type::VALUES.contains(ty)) {
             return Err(Error::Signature("parameters and results must be values"));
         }
-        if signature.convention == Convention::C && results.len() > 1 {
+        if signature.convention.is_native() && results.len() > 1 {
             return Err(Error::Signature("a C function has at most one result"));
         }
         if !self.heaps.contains(signature.reads) || !self.heaps.contains(signature.writes) {

@@ -2,14 +2,16 @@
 
 use std::hash::{Hash, Hasher};
 
-use crate::{Access, CallInfo, Declarations, Entity, Heap, HeapRange, Node, Nodes, Type, Width};
+use crate::{Access, CallInfo, Convention, Declarations, Entity, Heap, HeapRange, Node, Nodes, Type, Width};
 
 /// A place in memory, together with the way that it is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HeapLocation {
     /// The address operand.
     pub base: Node,
-    /// The distance from it.
+    /// The index of an element, or [`Node::NONE`].
+    pub index: Node,
+    /// The distance from the two.
     pub offset: i32,
     /// The heap that holds the place.
     pub heap: Heap,
@@ -33,7 +35,10 @@ impl HeapLocation {
     pub fn is_beside(self, other: Self) -> bool {
         let end =
             |place: Self| i64::from(place.offset) + i64::from(place.width.bytes(place.ty, 64));
-        self.base == other.base
+        // Equal indices lead equally far only among elements of one size.
+        let has_same_stride = || (self.width, self.ty) == (other.width, other.ty);
+        (self.base, self.index) == (other.base, other.index)
+            && (self.index == Node::NONE || has_same_stride())
             && (end(self) <= other.offset.into() || end(other) <= self.offset.into())
     }
 }
@@ -50,6 +55,9 @@ pub enum Defines {
 }
 
 /// Everything that a node does, beside giving its value.
+///
+/// Two pseudo-heaps stand for what no load can see: where objects lie and which of them need
+/// barriers, and which assumptions hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Effects {
     /// The memory that its value depends on.
@@ -60,6 +68,12 @@ pub struct Effects {
     pub overwrites: Option<HeapLocation>,
     /// It may leave the function, by a trap, a throw, a return or a deoptimization.
     pub exits: bool,
+    /// It writes the collector's pseudo-heap: objects may move, and none is fresh afterwards.
+    pub collects: bool,
+    /// It writes the assumptions' pseudo-heap, so the code may be invalid afterwards.
+    pub invalidates: bool,
+    /// It has to run although it neither writes nor exits.
+    pub is_kept: bool,
     /// It is valid only under the branches and checks that lead to it.
     pub depends_on_control: bool,
     /// What it makes known.
@@ -76,48 +90,88 @@ impl Effects {
             writes: HeapRange::EMPTY,
             overwrites: None,
             exits: op.exits(),
+            collects: false,
+            invalidates: false,
+            is_kept: false,
             depends_on_control: !op.is_pure(),
             defines: if op.is_anchored() { Defines::Nothing } else { Defines::Value },
         };
-        if op.reads() || op.writes() {
-            let access: Access = nodes.immediate(node);
-            let args = &nodes.args[node];
-            let value = if op.writes() { args[1] } else { node };
-            let Access { offset, heap, width, .. } = access;
-            let place = HeapLocation { base: args[0], offset, heap, width, ty: nodes.types[value] };
-            effects.exits = access.trap.is_some();
-            effects.defines = Defines::Location(place, value);
-            if op.reads() {
-                effects.reads = declarations.heaps.range(heap);
-                effects.depends_on_control = !access.movable || effects.exits;
-            } else {
-                effects.writes = declarations.heaps.range(heap);
-                effects.overwrites = Some(place);
-                // Memory then holds only a part of the value.
-                if width != Width::Full {
-                    effects.defines = Defines::Nothing;
-                }
-            }
+        if op.has_rare_effects() {
+            return effects.managed(nodes, declarations, node);
+        } else if op.reads() || op.writes() {
+            effects.access(nodes, declarations, node, nodes.args[node][0], Node::NONE);
         } else if op.is_call() {
-            let signature = declarations.signature(nodes.immediate::<CallInfo>(node).signature);
-            effects.reads = declarations.heaps.range(signature.reads);
-            effects.writes = declarations.heaps.range(signature.writes);
-            effects.exits |= signature.exits;
+            effects.declared(declarations, nodes.immediate(node));
+        } else if op.is_pure() && nodes.reveals_address(nodes.inst(node)) {
+            // It reads the collector's pseudo-heap, in which nothing is ever known.
             effects.defines = Defines::Nothing;
         }
         effects
     }
 
-    /// The memory whose contents matter when the node runs. Whoever takes over after an exit may
-    /// read anything.
+    fn managed(mut self, nodes: &Nodes, declarations: &Declarations, node: Node) -> Self {
+        let (op, args) = (nodes.ops[node], &nodes.args[node]);
+        (self.collects, self.invalidates, self.is_kept) = (op.collects(), op.invalidates(), op.is_kept());
+        if op.fences() {
+            (self.reads, self.writes) = (HeapRange::WORLD, HeapRange::WORLD);
+        } else if op.reads() || op.writes() {
+            let index = if op.is_indexed() { args[1] } else { Node::NONE };
+            self.access(nodes, declarations, node, nodes.unrefined(args[0]), index);
+            // What initializes an immutable field writes no heap.
+            self.is_kept = op.writes();
+        } else if op.applies() {
+            self.declared(declarations, nodes.immediate(node));
+            if self.reads.is_empty() && self.writes.is_empty() && !self.collects {
+                self.defines = Defines::Value;
+            }
+        }
+        self
+    }
+
+    #[inline(always)]
+    fn access(&mut self, nodes: &Nodes, declarations: &Declarations, node: Node, base: Node, index: Node) {
+        let Access { offset, heap, width, trap, movable } = nodes.immediate(node);
+        let value = match nodes.args[node] {
+            [.., stored] if nodes.ops[node].writes() => stored,
+            _ => node,
+        };
+        let place = HeapLocation { base, index, offset, heap, width, ty: nodes.types[value] };
+        self.exits = trap.is_some();
+        self.defines = Defines::Location(place, value);
+        if value == node {
+            self.reads = declarations.heaps.range(heap);
+            self.depends_on_control = !movable || self.exits;
+        } else {
+            self.writes = declarations.heaps.range(heap);
+            self.overwrites = Some(place);
+            // Memory then holds only a part of the value.
+            if width != Width::Full {
+                self.defines = Defines::Nothing;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn declared(&mut self, declarations: &Declarations, call: CallInfo) {
+        let signature = declarations.signature(call.signature);
+        self.reads = declarations.heaps.range(signature.reads);
+        self.writes = declarations.heaps.range(signature.writes);
+        self.exits |= signature.exits;
+        self.collects = signature.convention != Convention::C;
+        self.invalidates = self.collects && signature.writes == Heap::WORLD;
+        self.defines = Defines::Nothing;
+    }
+
+    /// The memory whose contents matter when the node runs. A collector, and whoever takes over
+    /// after an exit, may read anything.
     #[inline]
     pub fn observes(&self) -> HeapRange {
-        if self.exits { HeapRange::WORLD } else { self.reads }
+        if self.exits || self.collects { HeapRange::WORLD } else { self.reads }
     }
 
     /// Whether the node has to run even if nothing uses its value.
     #[inline]
     pub fn must_run(&self) -> bool {
-        self.exits || !self.writes.is_empty()
+        self.exits || self.is_kept || !self.writes.is_empty()
     }
 }

@@ -40,6 +40,14 @@ pub enum Error {
     /// The environment or the control flow is used against its rules.
     #[error("{0}")]
     Misuse(&'static str),
+    /// A part of the VM's description is missing, or has made a mistake.
+    #[error("in the VM's description of `{part}`: {problem}")]
+    Description {
+        /// The field of the description, or the name of the VM's operation.
+        part: String,
+        /// What is wrong with it.
+        problem: String,
+    },
     /// Where the builder was when it met an error.
     #[error("at position {position}: {error}")]
     At {

@@ -43,6 +43,29 @@ pub struct Origin {
     pub inlining: u16,
 }
 
+impl Origin {
+    /// The function and position that this stands for in `function`, whose inlined calls are
+    /// given, then those of each call around it.
+    pub fn sources(
+        self,
+        function: Symbol,
+        inlined: &[InlinedCall],
+    ) -> impl Iterator<Item = (Symbol, u32)> {
+        let call = |origin: Self| inlined.get(usize::from(origin.inlining).checked_sub(1)?);
+        std::iter::successors(Some(self), move |&origin| Some(call(origin)?.site))
+            .map(move |origin| (call(origin).map_or(function, |call| call.callee), origin.position))
+    }
+}
+
+/// A call that was replaced by its callee's code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub struct InlinedCall {
+    /// The function that was called.
+    pub callee: Symbol,
+    /// Where the call was.
+    pub site: Origin,
+}
+
 /// A node by value: one that is yet to be added, or a view of one that was.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Inst<'a> {
@@ -208,6 +231,34 @@ impl Nodes {
         }
     }
 
+    /// The object that `node` is, without what is known about its class.
+    #[inline]
+    pub fn unrefined(&self, mut node: Node) -> Node {
+        while let Some([object]) = self.matches(node, Op::Refine) {
+            node = object;
+        }
+        node
+    }
+
+    /// Whether `inst` turns a traced value into bits, which hold only until objects move.
+    #[inline]
+    pub fn reveals_address(&self, inst: Inst<'_>) -> bool {
+        inst.op == Op::Bitcast && self.types[inst.args[0]].is_traced() && !inst.ty.is_traced()
+    }
+
+    /// The `rebuild` and `rebuild_field` nodes that wrap `state`, latest first, and at the end the
+    /// `state` node itself.
+    pub fn wrappers(&self, state: Node) -> impl Iterator<Item = Node> + Clone {
+        let inner = |&node: &Node| (self.ops[node] != Op::State).then(|| self.args[node][0]);
+        std::iter::successors(Some(state), inner)
+    }
+
+    /// The `state` node of each frame that `state` describes, innermost first.
+    pub fn frames(&self, state: Node) -> impl Iterator<Item = Node> {
+        let caller = |&frame: &Node| self.split_caller(&self.args[frame]).0;
+        std::iter::successors(self.wrappers(state).last(), caller)
+    }
+
     /// The handle of `node`.
     #[inline]
     pub fn value(&self, node: Node) -> Value {
@@ -270,6 +321,8 @@ pub struct Function {
     pub cold: Column<Block, bool>,
     /// The cases of each `switch`, then its default, as indices into its block's successors.
     pub tables: Lists<Table, u32>,
+    /// The calls that the inlining ids from one up stand for.
+    pub inlined: Vec<InlinedCall>,
 }
 
 impl Function {
@@ -290,6 +343,7 @@ impl Function {
         self.order.reset(0);
         self.cold.clear();
         self.tables.reset(0);
+        self.inlined.clear();
         self.add_block();
     }
 
@@ -313,6 +367,11 @@ impl Function {
         let list = if inst.op == Op::Phi { &mut self.phis } else { &mut self.order };
         list.push(block, node);
         node
+    }
+
+    /// The function and position that `origin` stands for, then those of each inlined call around it.
+    pub fn sources(&self, origin: Origin) -> impl Iterator<Item = (Symbol, u32)> {
+        origin.sources(self.symbol, &self.inlined)
     }
 
     /// The blocks that are not dead.

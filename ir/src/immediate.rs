@@ -240,23 +240,109 @@ pub struct CallInfo {
     /// The call gives the pinned registers new values, and a `call` restores them afterwards.
     /// A `tail_call` cannot, so it may repin only if this function's caller did.
     pub repins: bool,
+    /// This many last arguments travel in memory, eight bytes apart, and are traced there until
+    /// the call returns. Their address then replaces the first argument, a `ptr`. The callee's own
+    /// signature ends before them, so one callee serves any number.
+    pub spread: u16,
+}
+
+impl CallInfo {
+    /// The same call, with new values for the pinned registers.
+    pub const fn repinning(self) -> Self {
+        Self { repins: true, ..self }
+    }
+
+    /// The same call, with its last `count` arguments in memory.
+    pub const fn spreading(self, count: u16) -> Self {
+        Self { spread: count, ..self }
+    }
 }
 
 impl From<SignatureId> for CallInfo {
     fn from(signature: SignatureId) -> Self {
-        Self { signature, repins: false }
+        Self { signature, repins: false, spread: 0 }
     }
 }
 
 impl Immediate for CallInfo {
     #[inline]
     fn pack(self) -> u64 {
-        self.signature.pack() | u64::from(self.repins) << 32
+        self.signature.pack() | u64::from(self.repins) << 32 | u64::from(self.spread) << 33
     }
 
     #[inline]
     fn unpack(bits: u64) -> Self {
-        Self { signature: SignatureId::unpack(bits & 0xffff_ffff), repins: bits >> 32 != 0 }
+        let signature = SignatureId::unpack(bits & 0xffff_ffff);
+        Self { signature, repins: bits >> 32 & 1 != 0, spread: (bits >> 33) as u16 }
+    }
+}
+
+/// Why code deoptimizes. Numbers from [`Reason::FIRST_FREE`] up are the VM's to define.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub struct Reason(pub u8);
+
+impl Reason {
+    /// A condition does not hold.
+    pub const CONDITION: Self = Self(0);
+    /// A result does not fit an `i32`: it is too large, a fraction or −0.
+    pub const OVERFLOW: Self = Self(1);
+    /// A tagged value holds something else.
+    pub const TYPE: Self = Self(2);
+    /// An object has another class.
+    pub const CLASS: Self = Self(3);
+    /// A call has another target.
+    pub const TARGET: Self = Self(4);
+    /// An index is out of bounds.
+    pub const BOUNDS: Self = Self(5);
+    /// The code had never run when it was compiled.
+    pub const UNVISITED: Self = Self(6);
+    /// A helper of the VM could not allocate, resolve or initialize.
+    pub const HELPER: Self = Self(7);
+    /// An assumption was broken while the code was in a call.
+    pub const INVALIDATED: Self = Self(8);
+    /// A test has made a guard fail that would have held.
+    pub const STRESS: Self = Self(9);
+    /// The lowest number that Surmise gives no meaning.
+    pub const FIRST_FREE: u8 = 32;
+}
+
+impl Immediate for Reason {
+    #[inline]
+    fn pack(self) -> u64 {
+        self.0.into()
+    }
+
+    #[inline]
+    fn unpack(bits: u64) -> Self {
+        Self(bits as u8)
+    }
+}
+
+/// What is known about the target of an `is_subclass`, which decides how it is tested.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ClassTest {
+    /// It has no subclass: one comparison.
+    Exact,
+    /// It is a class: a walk up the superclasses.
+    Hierarchy,
+    /// It is an interface: a search of those that the class implements.
+    Interface,
+    /// It is an array class: the VM's helper, for other array classes only.
+    Array,
+    /// It is not known, as for an unresolved class or an array's elements: the VM's helper, unless
+    /// the two are equal.
+    Unknown,
+}
+
+impl Immediate for ClassTest {
+    fn pack(self) -> u64 {
+        self as u64
+    }
+
+    fn unpack(bits: u64) -> Self {
+        let known = [Self::Exact, Self::Hierarchy, Self::Interface, Self::Array];
+        known.into_iter().find(|test| test.pack() == bits).unwrap_or(Self::Unknown)
     }
 }
 

@@ -9,6 +9,7 @@
 
 mod archive;
 mod builder;
+mod bytecode;
 mod compact;
 mod cursor;
 mod declarations;
@@ -30,17 +31,20 @@ mod typing;
 mod verify;
 
 pub use archive::ArchiveError;
-pub use builder::{Builder, BuilderMemory, Construct, Handler, Label, Liveness, Loop, Results};
+pub use builder::{
+    Builder, BuilderMemory, Construct, Handler, Helper, Label, Liveness, Loop, NegativeZero, Results, Rewriter,
+};
+pub use bytecode::{BytecodeFlow, Step, Walk};
 pub use cursor::{Cursor, Simplifier, Verbatim};
 pub use declarations::{Convention, Declarations, Module, Signature, SignatureId, Symbol};
 pub use dominators::Dominators;
 pub use effects::{Defines, Effects, HeapLocation};
 pub use error::Error;
 pub use eval::{Evaluated, evaluate};
-pub use function::{Block, Function, Inst, Node, Nodes, Origin, Table, Value};
+pub use function::{Block, Function, InlinedCall, Inst, Node, Nodes, Origin, Table, Value};
 pub use graph::{Graph, ReversePostorder};
 pub use heap::{Heap, HeapRange, Heaps};
-pub use immediate::{Access, CallInfo, Checkpoint, Immediate, Resume, Slack, TrapCode, Width};
+pub use immediate::{Access, CallInfo, Checkpoint, ClassTest, Immediate, Reason, Resume, Slack, TrapCode, Width};
 pub use interpret::{Host, HostCall, Interpreter, Memory, RunError};
 pub use op::{ImmediateKind, Kind, Op, OpInfo};
 pub use outcome::{Frame, Outcome};

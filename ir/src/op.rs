@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::Type;
+
 /// What the table accepts as an operand, or yields as a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -17,6 +19,12 @@ pub enum Kind {
     F64,
     /// `ptr`.
     Ptr,
+    /// `ref`.
+    Ref,
+    /// `tagged`.
+    Tagged,
+    /// What a `tagged` value can hold: `i32`, `f64` or `ref`.
+    Boxable,
     /// `i32`, `i64` or `ptr`.
     Int,
     /// `i32` or `i64`.
@@ -35,6 +43,10 @@ pub enum Kind {
     Same,
     /// A frame state.
     State,
+    /// A frame state, or `dead` for none.
+    MaybeState,
+    /// The one result of the node's signature, or no value.
+    Declared,
     /// A `call` or an `invoke`.
     Call,
     /// Any number of further operands, which the opcode's description explains.
@@ -64,6 +76,10 @@ pub enum ImmediateKind {
     Slack,
     /// A [`Table`](crate::Table).
     Table,
+    /// A [`Reason`](crate::Reason).
+    Reason,
+    /// A [`ClassTest`](crate::ClassTest).
+    ClassTest,
 }
 
 /// One row of the opcode table.
@@ -80,25 +96,45 @@ pub struct OpInfo {
 }
 
 /// The two operands may be exchanged.
-const COMMUTES: u16 = 1;
+const COMMUTES: u32 = 1;
 /// Belongs to no block: it is available everywhere, and made again where it is needed.
-const FLOATS: u16 = 1 << 1;
+const FLOATS: u32 = 1 << 1;
 /// Means what it does because of where it stands, so it is never moved or shared.
-const ANCHORED: u16 = 1 << 2;
+const ANCHORED: u32 = 1 << 2;
 /// Reads the heap that its immediate names.
-const READS: u16 = 1 << 3;
+const READS: u32 = 1 << 3;
 /// Writes the heap that its immediate names.
-const WRITES: u16 = 1 << 4;
+const WRITES: u32 = 1 << 4;
 /// Has the effects of its signature.
-const CALLS: u16 = 1 << 5;
+const CALLS: u32 = 1 << 5;
 /// May leave the function.
-const EXITS: u16 = 1 << 6;
+const EXITS: u32 = 1 << 6;
 /// Is the last node of its block.
-const ENDS: u16 = 1 << 7;
+const ENDS: u32 = 1 << 7;
 /// Takes several cycles on every target.
-const SLOW: u16 = 1 << 8;
+const SLOW: u32 = 1 << 8;
 /// Is made only by splitting wide values for a 32-bit target.
-const SPLIT: u16 = 1 << 9;
+const SPLIT: u32 = 1 << 9;
+/// Means what the VM's description says, and is lowered before code is generated.
+const MANAGED: u32 = 1 << 10;
+/// May deoptimize to its last operand, which has no bearing on its outcome otherwise.
+const GUARDS: u32 = 1 << 11;
+/// Is valid only under the checks before it, so it may be shared but never runs ahead of them.
+const GATED: u32 = 1 << 12;
+/// Is never computed. It tells a deoptimization what to make, and only states may use it.
+const DESCRIBES: u32 = 1 << 13;
+/// Its second operand is an index.
+const INDEXED: u32 = 1 << 14;
+/// Other threads may see it or act through it, so it reads and writes the world.
+const FENCES: u32 = 1 << 15;
+/// May move objects.
+const COLLECTS: u32 = 1 << 16;
+/// May break assumptions.
+const INVALIDATES: u32 = 1 << 17;
+/// Has the effects of its signature, without being a call.
+const APPLIES: u32 = 1 << 18;
+/// Is needed although it computes nothing.
+const KEPT: u32 = 1 << 19;
 
 macro_rules! opcodes {
     ($(
@@ -125,7 +161,7 @@ macro_rules! opcodes {
             }
         }
 
-        const FLAGS: &[u16; Op::ALL.len()] = &[$(0 $(| $flag)*),+];
+        const FLAGS: &[u32; Op::ALL.len()] = &[$(0 $(| $flag)*),+];
 
         const TABLE: &[OpInfo; Op::ALL.len()] = &[$(OpInfo {
             name: $name,
@@ -141,6 +177,8 @@ opcodes! {
     Const         "const"  <Bits>   ()  -> Any [FLOATS];
     /// The address that the linker binds to a symbol.
     Symbol        "symbol" <Symbol> ()  -> Ptr [FLOATS];
+    /// The heap constant that the linker binds to a symbol. A collector may move it.
+    Object        "object" <Symbol> ()  -> Ref [FLOATS];
     /// The value of the pinned register with this number.
     Pinned        "pinned" <Number> ()  -> Ptr [FLOATS];
     /// Stands in a frame state for a slot that will not be read again.
@@ -162,6 +200,15 @@ opcodes! {
     /// The VM's frame: its locals, operand stack and contexts. A first operand that is itself a
     /// state is the calling frame.
     State         "state"  <Checkpoint> (Rest) -> State [];
+
+    /// An object that is made only if the code deoptimizes. Equal numbers are the same object.
+    Virtual      "virtual"       <Number> ()                -> Ref    [FLOATS, DESCRIBES];
+    /// A value that is boxed only if the code deoptimizes.
+    Boxed        "boxed"                  (Boxable)         -> Tagged [DESCRIBES];
+    /// The state, with a `virtual` object of this many bytes.
+    Rebuild      "rebuild"       <Number> (State, Ref)      -> State  [];
+    /// The state, with a value in a field of one of its `virtual` objects.
+    RebuildField "rebuild_field" <Access> (State, Ref, Any) -> State  [];
 
     /// Wraps on overflow.
     Add      "add"        (Int, Same)   -> Same [COMMUTES];
@@ -303,7 +350,82 @@ opcodes! {
     /// index is known to miss by no more than the slack.
     Bound  "bound"   <Slack>    (I32, Same)    -> Void [EXITS];
     /// Deoptimizes to the state unless the condition holds.
-    Guard  "guard"              (Bool, State)  -> Void [EXITS];
+    Guard  "guard"   <Reason>   (Bool, State)  -> Void [EXITS, GUARDS];
+    /// Makes the code depend on the assumption that the linker binds to a symbol.
+    Assume "assume"  <Symbol>   ()             -> Void [KEPT];
+
+    /// Deoptimizes on signed overflow.
+    CheckedAdd "checked_add" (I32, I32, State) -> I32 [EXITS, GUARDS];
+    /// Deoptimizes on signed overflow.
+    CheckedSub "checked_sub" (I32, I32, State) -> I32 [EXITS, GUARDS];
+    /// Deoptimizes on signed overflow.
+    CheckedMul "checked_mul" (I32, I32, State) -> I32 [EXITS, GUARDS, SLOW];
+
+    /// Reads an aligned value in one piece. All threads agree on one order of atomic accesses.
+    AtomicLoad  "atomic_load"  (Ptr)             -> Word [ANCHORED, FENCES];
+    /// Writes an aligned value in one piece.
+    AtomicStore "atomic_store" (Ptr, Word)       -> Void [ANCHORED, FENCES];
+    /// Atomically writes the third operand if memory holds the second, and gives what it held.
+    CompareSwap "compare_swap" (Ptr, Word, Same) -> Same [ANCHORED, FENCES];
+    /// Other threads see all accesses before it ahead of all accesses after it.
+    Fence       "fence"        ()                -> Void [ANCHORED, FENCES];
+    /// Other threads see all stores before it ahead of all stores after it.
+    StoreFence  "store_fence"  ()                -> Void [ANCHORED, FENCES];
+
+    /// Encodes a value as the VM does. It allocates nothing.
+    Box      "box"       (Boxable) -> Tagged  [MANAGED];
+    /// Decodes a value that has passed its test. `unbox.f64` also converts an integer.
+    Unbox    "unbox"     (Tagged)  -> Boxable [MANAGED, GATED];
+    /// Whether the value is the box of an `i32`.
+    IsInt    "is_int"    (Tagged)  -> Bool    [MANAGED];
+    /// Whether the value is the box of an `i32` or an `f64`.
+    IsNumber "is_number" (Tagged)  -> Bool    [MANAGED];
+    /// Whether the value is the box of a `ref`.
+    IsRef    "is_ref"    (Tagged)  -> Bool    [MANAGED];
+
+    /// A new object of this many bytes, whose fields must be stored before the next safepoint.
+    /// With a state, it deoptimizes if the heap is full.
+    Allocate      "allocate"                (I32, MaybeState)   -> Ref  [MANAGED, ANCHORED, COLLECTS];
+    /// A `load` with the VM's read barrier.
+    LoadField     "load_field"     <Access> (Address)           -> Any  [MANAGED, READS, SLOW];
+    /// A `store` with the VM's write barrier. It may initialize an immutable field.
+    StoreField    "store_field"    <Access> (Address, Any)      -> Void [MANAGED, WRITES];
+    /// A `load_field` from an array, at an unsigned index that is in bounds.
+    LoadElement   "load_element"   <Access> (Address, I32)      -> Any  [MANAGED, READS, INDEXED, SLOW];
+    /// A `store_field` to an array, at an unsigned index that is in bounds.
+    StoreElement  "store_element"  <Access> (Address, I32, Any) -> Void [MANAGED, WRITES, INDEXED];
+    /// An atomic `load_field`.
+    LoadVolatile  "load_volatile"  <Access> (Address)           -> Any  [MANAGED, ANCHORED, FENCES];
+    /// An atomic `store_field`.
+    StoreVolatile "store_volatile" <Access> (Address, Any)      -> Void [MANAGED, ANCHORED, FENCES];
+
+    /// The operand, which is known here to be null or an instance of this class or a subclass.
+    Refine          "refine"           <Symbol>    (Ref)      -> Ref  [MANAGED, GATED];
+    /// Whether the first class is the second, extends it or implements it.
+    IsSubclass      "is_subclass"      <ClassTest> (Ptr, Ptr) -> Bool [MANAGED, GATED, SLOW];
+    /// The method in this slot of a class's table.
+    VirtualMethod   "virtual_method"   <Number>    (Ptr)      -> Ptr  [MANAGED, GATED, SLOW];
+    /// The method in this slot of a class's table for an interface that it implements.
+    InterfaceMethod "interface_method" <Number>    (Ptr, Ptr) -> Ptr  [MANAGED, GATED, SLOW];
+    /// The code that a method has now. A call of it is a candidate for inlining, whose guards
+    /// deoptimize to the state.
+    Entry           "entry"               (Ptr, MaybeState)   -> Ptr  [MANAGED, ANCHORED];
+
+    /// Lets the VM suspend the thread, if it has asked to. Whatever then changes memory that the
+    /// code reads must invalidate the code.
+    Poll       "poll"       (State)      -> Void    [MANAGED, ANCHORED, EXITS, COLLECTS, INVALIDATES];
+    /// Enters an object's monitor.
+    Lock       "lock"       (Ref, State) -> Void    [MANAGED, ANCHORED, EXITS, FENCES, COLLECTS, INVALIDATES];
+    /// Leaves a monitor that the thread holds.
+    Unlock     "unlock"     (Ref)        -> Void    [MANAGED, ANCHORED, FENCES];
+    /// The class, method or string in a cell, which the VM fills on first use. It deoptimizes if
+    /// that fails.
+    Resolve    "resolve"    (Ptr, State) -> Address [MANAGED, EXITS, GUARDS, FENCES, COLLECTS, INVALIDATES];
+    /// Has the VM initialize a class, unless it has. It deoptimizes if that fails.
+    Initialize "initialize" (Ptr, State) -> Void    [MANAGED, EXITS, GUARDS, FENCES, COLLECTS, INVALIDATES];
+    /// The VM's own operation with the symbol in the first operand, on the others. A last operand
+    /// that is a state is there for it to deoptimize to.
+    Apply      "apply" <CallInfo> (Ptr, Rest) -> Declared [MANAGED, APPLIES];
 
     /// Goes to the one successor.
     Jump     "jump"                 ()          -> Void [ENDS];
@@ -322,6 +444,8 @@ opcodes! {
     Throw    "throw"                (Word)      -> Void [ENDS, EXITS];
     /// Stops the program.
     Trap     "trap"      <TrapCode> ()          -> Void [ENDS, EXITS];
+    /// Goes on in the VM, from the state.
+    Deoptimize "deoptimize" <Reason> (State)    -> Void [ENDS, EXITS, GUARDS];
 }
 
 impl Op {
@@ -332,7 +456,7 @@ impl Op {
     }
 
     #[inline]
-    fn has(self, flags: u16) -> bool {
+    fn has(self, flags: u32) -> bool {
         FLAGS[self as usize] & flags != 0
     }
 
@@ -351,7 +475,7 @@ impl Op {
     /// Whether the node depends on nothing but its operands and immediate, and does nothing.
     #[inline]
     pub fn is_pure(self) -> bool {
-        !self.has(ANCHORED | READS | WRITES | CALLS | EXITS | ENDS)
+        !self.has(ANCHORED | READS | WRITES | CALLS | EXITS | ENDS | GATED | APPLIES | KEPT)
     }
 
     /// Whether the node ends its block.
@@ -382,6 +506,92 @@ impl Op {
     #[inline]
     pub fn is_from_splitting(self) -> bool {
         self.has(SPLIT)
+    }
+
+    /// Whether the node must be lowered before code is generated.
+    #[inline]
+    pub fn is_managed(self) -> bool {
+        self.has(MANAGED)
+    }
+
+    /// Whether the node is of concern to the passes for speculative code.
+    #[inline]
+    pub fn is_speculative(self) -> bool {
+        self.has(MANAGED | GUARDS)
+    }
+
+    /// Whether the node may deoptimize to its last operand, and otherwise does not depend on it.
+    #[inline]
+    pub fn is_guard(self) -> bool {
+        self.has(GUARDS)
+    }
+
+    /// Whether the node only tells a deoptimization what to make.
+    #[inline]
+    pub fn only_describes(self) -> bool {
+        self.has(DESCRIBES)
+    }
+
+    /// Whether the node's second operand is an index into an array.
+    #[inline]
+    pub fn is_indexed(self) -> bool {
+        self.has(INDEXED)
+    }
+
+    /// Whether the node is an atomic access or a fence.
+    #[inline]
+    pub fn is_atomic(self) -> bool {
+        self.has(FENCES) && !self.has(MANAGED)
+    }
+
+    /// The wrapping arithmetic that a checked opcode does unless it deoptimizes.
+    #[inline]
+    pub fn unchecked(self) -> Option<Self> {
+        match self {
+            Self::CheckedAdd => Some(Self::Add),
+            Self::CheckedSub => Some(Self::Sub),
+            Self::CheckedMul => Some(Self::Mul),
+            _ => None,
+        }
+    }
+
+    /// The test that a `tagged` value must pass before it is unboxed as `ty`.
+    pub fn testing(ty: Type) -> Self {
+        match ty {
+            Type::I32 => Self::IsInt,
+            Type::F64 => Self::IsNumber,
+            _ => Self::IsRef,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn has_rare_effects(self) -> bool {
+        self.has(MANAGED | FENCES | KEPT)
+    }
+
+    #[inline]
+    pub(crate) fn fences(self) -> bool {
+        self.has(FENCES)
+    }
+
+    #[inline]
+    pub(crate) fn collects(self) -> bool {
+        self.has(COLLECTS)
+    }
+
+    #[inline]
+    pub(crate) fn invalidates(self) -> bool {
+        self.has(INVALIDATES)
+    }
+
+    #[inline]
+    pub(crate) fn applies(self) -> bool {
+        self.has(APPLIES)
+    }
+
+    #[inline]
+    pub(crate) fn is_kept(self) -> bool {
+        self.has(KEPT)
     }
 
     #[inline]

@@ -1,12 +1,14 @@
 //! Checks one node against the opcode table. The builder and the verifier share it.
 
 use crate::{
-    Access, CallInfo, Checkpoint, Convention, Declarations, Entity, Error, Function, Heap,
+    Access, CallInfo, Checkpoint, ClassTest, Convention, Declarations, Entity, Error, Function, Heap,
     Immediate, ImmediateKind, Inst, Kind, Node, Op, Slack, Symbol, Table, Type, Width,
 };
 
 /// The most bytes that one `stack_area` can take.
 pub const STACK_AREA_LIMIT: u64 = 1 << 20;
+const VIRTUAL_LIMIT: u64 = 1 << 12;
+const SLOT_LIMIT: u64 = 1 << 20;
 
 impl Kind {
     /// Whether `ty` is of this kind, where `previous` is the type that [`Kind::Same`] means.
@@ -20,6 +22,9 @@ impl Kind {
             Self::Address => ty == Type::Ptr || ty.is_traced(),
             Self::Word => ty.is_value() && !ty.is_float(),
             Self::Any | Self::Rest => ty.is_value(),
+            Self::Boxable => matches!(ty, Type::I32 | Type::F64 | Type::Ref),
+            Self::MaybeState => !ty.is_value(),
+            Self::Declared => ty != Type::State,
             _ => self.only_type(previous) == Some(ty),
         }
     }
@@ -33,6 +38,8 @@ impl Kind {
             Self::F32 => Some(Type::F32),
             Self::F64 => Some(Type::F64),
             Self::Ptr => Some(Type::Ptr),
+            Self::Ref => Some(Type::Ref),
+            Self::Tagged => Some(Type::Tagged),
             Self::State => Some(Type::State),
             Self::Same => Some(previous),
             _ => None,
@@ -109,6 +116,8 @@ impl Checker<'_> {
             ImmediateKind::Checkpoint => Checkpoint::unpack(immediate).pack() == immediate,
             ImmediateKind::Slack => Slack::unpack(immediate).pack() == immediate,
             ImmediateKind::TrapCode => (1..=255).contains(&immediate),
+            ImmediateKind::Reason => immediate <= 255,
+            ImmediateKind::ClassTest => ClassTest::unpack(immediate).pack() == immediate,
         };
         require(fits, "has a malformed immediate")
     }
@@ -121,7 +130,7 @@ impl Checker<'_> {
         let number = immediate as usize;
         match op {
             Op::Const => require(ty != Type::Ref || immediate == 0, "can make only the null `ref`"),
-            Op::Symbol => {
+            Op::Symbol | Op::Object | Op::Assume | Op::Refine => {
                 let declared = Symbol::unpack(immediate).index() < declarations.symbols().len();
                 require(declared, "names an undeclared symbol")
             }
@@ -141,7 +150,9 @@ impl Checker<'_> {
             }
             Op::StackArea => require(immediate <= STACK_AREA_LIMIT, "is larger than 1 MiB"),
             Op::State => {
-                let (_, values) = function.nodes.split_caller(args);
+                let (caller, values) = function.nodes.split_caller(args);
+                let is_bare = caller.is_none_or(|caller| function.nodes.ops[caller] == Op::State);
+                require(is_bare, "takes no calling frame that rebuilds objects")?;
                 let fits =
                     |&arg| self.type_of(arg).is_value() || function.nodes.ops[arg] == Op::Dead;
                 require(values.iter().all(fits), "holds only values")
@@ -164,6 +175,21 @@ impl Checker<'_> {
             }
             Op::Load => self.access(ty),
             Op::Store => self.access(self.type_of(args[1])),
+            _ if op.info().immediate == ImmediateKind::Access => self.field(),
+            Op::Rebuild => {
+                require(immediate <= VIRTUAL_LIMIT, "is larger than 4 KiB")?;
+                require(function.nodes.ops[args[1]] == Op::Virtual, "needs a `virtual`")
+            }
+            Op::Allocate | Op::Entry => {
+                let is_given = self.type_of(args[1]) == Type::State;
+                require(is_given || function.nodes.ops[args[1]] == Op::Dead, "needs a state or `_`")
+            }
+            Op::VirtualMethod | Op::InterfaceMethod => {
+                require(immediate < SLOT_LIMIT, "has a slot of 1,048,576 or more")
+            }
+            Op::CompareSwap => require(!ty.is_wide(), "takes no `i64` or `tagged`"),
+            Op::Resolve => require(ty != Type::Tagged, "gives a `ptr` or a `ref`"),
+            Op::Apply => self.apply(),
             Op::Switch => {
                 let exists = Table::unpack(immediate).index() < function.tables.len();
                 require(exists, "names a missing table")
@@ -191,6 +217,33 @@ impl Checker<'_> {
         Ok(())
     }
 
+    fn field(&self) -> Checked {
+        let Inst { op, ty, args, immediate } = self.inst;
+        let Access { width, trap, .. } = Access::unpack(immediate);
+        let stores = !ty.is_value();
+        self.access(if stores { self.type_of(args[args.len() - 1]) } else { ty })?;
+        require(!stores || !width.is_signed(), "takes an unsigned width")?;
+        if op == Op::RebuildField {
+            require(self.function.nodes.ops[args[1]] == Op::Virtual, "needs a `virtual`")?;
+        }
+        let is_plain = width == Width::Full && trap.is_none();
+        require(is_plain || op.reads() || op.writes(), "takes no width or trap code")?;
+        require(self.type_of(args[0]) != Type::Tagged, "needs its object unboxed")
+    }
+
+    fn apply(&self) -> Checked {
+        let Inst { ty, args, immediate, .. } = self.inst;
+        let call = CallInfo::unpack(immediate);
+        let operation = self.callee(call)?;
+        require(self.function.nodes.ops[args[0]] == Op::Symbol, "needs a symbol")?;
+        require(call == call.signature.into(), "cannot repin or spread")?;
+        let results: &[Type] = if ty == Type::Void { &[] } else { &[ty] };
+        require(operation.results == results, "needs the one result of its signature")?;
+        let (args, state) = self.function.nodes.split_state(&args[1..]);
+        require(state.is_none() || operation.exits, "takes a state only if it may exit")?;
+        self.list("operands", args, &operation.params)
+    }
+
     fn callee(&self, call: CallInfo) -> Result<&crate::Signature, String> {
         let callee = self.declarations.find_signature(call.signature);
         callee.ok_or_else(|| "names an undeclared signature".to_owned())
@@ -207,6 +260,11 @@ impl Checker<'_> {
             let pins = &[Type::Ptr; Declarations::PINNED_LIMIT as usize][..count];
             self.list("pinned values", &args[..count.min(args.len())], pins)?;
             args = &args[count..];
+        }
+        if call.spread > 0 {
+            let fits = usize::from(call.spread) < callee.params.len() && callee.params[0] == Type::Ptr;
+            require(fits, "needs a `ptr` parameter before those that it spreads")?;
+            require(op != Op::TailCall, "leaves no frame to spread its arguments in")?;
         }
         if op == Op::TailCall {
             let own = self.declarations.signature(self.function.signature);

@@ -1,17 +1,17 @@
 //! Carries out a node's form, now that its registers are known.
 
-use surmise_codegen::{Emitter, Reg};
+use surmise_codegen::{Emitter, Jump, Reg};
 use surmise_ir::{Op, TrapCode};
 
 use super::assembler::{
-    Arithmetic, Assembler, Binary, Bitfield, Cc, Instruction, Product, Shift, Size, Unary,
+    Arithmetic, Assembler, Binary, Bitfield, Cc, Extend, Instruction, Product, Shift, Size, Unary,
 };
 use super::form::{Data, Kind, Pattern};
 use super::registers::{FLOAT_SCRATCH, SCRATCH, ZERO};
 
 /// One node being emitted. It takes the operands in the order in which they were declared.
 pub(crate) struct Operation<'a, 'b> {
-    emitter: &'a mut Emitter<'b>,
+    pub(crate) emitter: &'a mut Emitter<'b>,
     taken: usize,
 }
 
@@ -27,6 +27,7 @@ impl<'a, 'b> Operation<'a, 'b> {
             Kind::Nothing => {}
             Kind::Single(pattern) => self.define(pattern),
             Kind::Sequence => self.sequence(),
+            Kind::Atomic => self.atomic(),
             Kind::AddConstant(value) => {
                 let (size, to, x) = (self.size(), self.emitter.result(), self.reg());
                 self.asm().add_constant(size, to, x, value.into());
@@ -66,9 +67,19 @@ impl<'a, 'b> Operation<'a, 'b> {
     }
 
     #[inline]
-    fn define(&mut self, pattern: Pattern) {
+    pub(crate) fn define(&mut self, pattern: Pattern) {
         let instruction = self.fill(pattern).d(self.emitter.result());
         self.put(instruction);
+    }
+
+    /// Multiplies to 64 bits, and gives the branch that is taken if 32 hold the product.
+    pub(crate) fn checked_multiply(&mut self) -> Jump {
+        let (to, x, y) = (self.emitter.result(), self.reg(), self.reg());
+        self.put(Product::SignedLong.accumulate(Size::Double, false).d(SCRATCH).n(x).m(y).a(ZERO));
+        let compare = Arithmetic::Subs.extended(Size::Double, Extend::Sxtw, 0);
+        self.put(compare.d(ZERO).n(SCRATCH).m(SCRATCH));
+        self.asm().copy(Size::Word, to, SCRATCH);
+        Instruction::branch_if(Cc::Eq).jump()
     }
 
     /// The result may share a register with an operand, so it is written after they are read.
@@ -144,7 +155,7 @@ impl<'a, 'b> Operation<'a, 'b> {
     }
 
     #[inline]
-    fn reg(&mut self) -> Reg {
+    pub(crate) fn reg(&mut self) -> Reg {
         self.taken += 1;
         self.emitter.reg(self.taken - 1)
     }
@@ -159,7 +170,7 @@ impl<'a, 'b> Operation<'a, 'b> {
     }
 
     #[inline]
-    fn put(&mut self, instruction: Instruction) {
+    pub(crate) fn put(&mut self, instruction: Instruction) {
         self.asm().put(instruction);
     }
 }

@@ -70,6 +70,8 @@ pub(crate) enum Kind {
     Single(Pattern),
     /// The node's own opcode on its operands, in several instructions.
     Sequence,
+    /// An atomic access or a fence.
+    Atomic,
     /// The operand plus a constant of 24 bits.
     AddConstant(i32),
     /// The operand times one less than this power of two.

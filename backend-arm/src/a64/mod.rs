@@ -1,6 +1,7 @@
 //! The back end for ARMv8.0-A Linux, with the AAPCS64.
 
 mod assembler;
+mod atomics;
 mod emit;
 mod form;
 mod frames;
@@ -57,7 +58,12 @@ impl Target for A64 {
                 operation.test(pattern);
                 Instruction::branch_if(cc).jump()
             }
-            _ => unreachable!("a condition is selected as a branch or a test"),
+            Kind::Single(pattern) => {
+                operation.define(pattern);
+                Instruction::branch_if(Cc::Vc).jump()
+            }
+            Kind::Sequence => operation.checked_multiply(),
+            _ => unreachable!("a condition is selected as a branch, a test or checked arithmetic"),
         }
     }
 

@@ -41,6 +41,8 @@ pub(crate) enum Kind {
     Flag(Check, Cc),
     /// The first arm if the condition holds, else the second. An arm is a constant or an operand.
     Choose([Option<u32>; 2], Check, Cc),
+    /// An atomic access or a fence.
+    Atomic,
     /// A call, with the operands in place.
     Routine(Routine),
     /// The node's own opcode on its operands.

@@ -9,7 +9,7 @@ mod registers;
 mod select;
 
 use surmise_codegen::{
-    Callee, CodeBuffer, Condition, Emitter, Exit, Jump, Label, Machine, Place, Reg, Selector,
+    Callee, CodeBuffer, Condition, Emitter, Exit, Jump, Label, Linked, Machine, Place, Reg, Selector,
     Target,
 };
 use surmise_ir::{Node, Type};
@@ -58,8 +58,13 @@ impl Target for Thumb2 {
 
     #[inline]
     fn emit_condition(&self, emitter: &mut Emitter<'_>, form: Form) -> Jump {
-        let Kind::Condition(check, cc) = form.0 else { unreachable!("a condition has one form") };
-        Operation::new(emitter).condition(check, cc)
+        let operation = Operation::new(emitter);
+        match form.0 {
+            Kind::Condition(check, cc) => operation.condition(check, cc),
+            Kind::Alu(pattern) => operation.checked(pattern),
+            Kind::Plain => operation.checked_multiply(),
+            _ => unreachable!("a condition is selected as one, or as checked arithmetic"),
+        }
     }
 
     #[inline]
@@ -81,6 +86,19 @@ impl Target for Thumb2 {
 
     fn call(&self, code: &mut CodeBuffer, callee: Callee) {
         Assembler::start(code).call(callee, LINK);
+    }
+
+    fn call_helper(&self, code: &mut CodeBuffer) {
+        let mut asm = Assembler::start(code);
+        asm.mov(SCRATCH, LINK);
+        asm.call(Callee::Direct(Linked::Helper), LINK);
+    }
+
+    fn exit(&self, code: &mut CodeBuffer) {
+        // The link register may hold a value of the state.
+        let mut asm = Assembler::start(code);
+        asm.push(LINK.into());
+        asm.call(Callee::Direct(Linked::Exit), LINK);
     }
 
     fn grow_stack(&self, code: &mut CodeBuffer, bytes: u32) {

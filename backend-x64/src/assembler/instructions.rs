@@ -267,6 +267,20 @@ impl Assembler<'_> {
         self.encode(Opcode::sized(size, 0x0f40 | cc as u32), to.number(), from);
     }
 
+    /// `xchg`, which is locked without a prefix.
+    pub(crate) fn exchange(&mut self, size: Size, memory: Memory, reg: Reg) {
+        self.encode(Opcode::sized(size, 0x87), reg.number(), memory.into());
+    }
+
+    /// `lock cmpxchg`.
+    pub(crate) fn compare_exchange(&mut self, size: Size, memory: Memory, new: Reg) {
+        self.encode(Opcode::sized(size, 0x0fb1).with_prefix(0xf0), new.number(), memory.into());
+    }
+
+    pub(crate) fn mfence(&mut self) {
+        self.0.bytes(&[0x0f, 0xae, 0xf0]);
+    }
+
     pub(crate) fn push(&mut self, reg: Reg) {
         self.encode_short(Size::Double, 0x50, reg);
     }

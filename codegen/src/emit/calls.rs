@@ -1,15 +1,12 @@
-//! Calls and guards, and the tables that describe the frame at each.
+//! Parameters, calls and results.
 
 use surmise_ir::{CallInfo, Convention, Node, Op, Signature, Type};
 
 use super::Driver;
 use crate::location::StackWord;
 use crate::machine::{Passed, StackUse};
-use crate::select::{Demand, direct_callee, frames, parts};
-use crate::{
-    CallSite, Callee, Exit, ExitSite, FrameState, HOST_STACK_RESERVE, Linked, Part, Place, Reg,
-    Safepoint, Target, ValueLocation,
-};
+use crate::select::direct_callee;
+use crate::{CallSite, Callee, Class, Exit, HOST_STACK_RESERVE, Linked, Place, Reg, Target};
 
 impl<'a, T: Target> Driver<'a, T> {
     /// Emits a parameter or a call's result.
@@ -24,7 +21,7 @@ impl<'a, T: Target> Driver<'a, T> {
         };
         // C leaves the upper half of the register unspecified.
         let has_upper_half = self.target.machine().pointer_bits == 64;
-        if signature.convention == Convention::C && nodes.types[node] == Type::I32 && has_upper_half
+        if signature.convention.is_native() && nodes.types[node] == Type::I32 && has_upper_half
         {
             self.load_result(Place::Reg(self.emitter.result()));
         }
@@ -33,7 +30,7 @@ impl<'a, T: Target> Driver<'a, T> {
     /// Saves the parameters that arrive in the upper half of a register.
     pub(super) fn stage_parameters(&mut self) {
         let signature = self.input.declarations.signature(self.input.function.signature);
-        for (upper, staged) in self.staged(signature, |_| StackUse::default()) {
+        for (upper, staged) in self.staged(signature.convention, &signature.params, StackUse::default()) {
             self.target.copy(&mut self.emitter, Type::F32, upper, staged);
         }
     }
@@ -41,27 +38,34 @@ impl<'a, T: Target> Driver<'a, T> {
     /// Each argument that travels in the upper half of a register, with its staging word.
     fn staged(
         &self,
-        signature: &'a Signature,
-        stack: fn(StackUse) -> StackUse,
+        convention: Convention,
+        params: &'a [Type],
+        stack: StackUse,
     ) -> impl Iterator<Item = (Place, Place)> + use<'a, T> {
         let (machine, frame) = (self.target.machine(), self.emitter.frame);
-        let params =
-            if machine.abi(signature.convention).packs_singles { &*signature.params } else { &[] };
-        machine.arguments(signature.convention, params).filter_map(move |passed| {
+        let params = if machine.abi(convention).packs_singles { params } else { &[] };
+        machine.arguments(convention, params).filter_map(move |passed| {
             let Passed::Upper(reg) = passed else { return None };
-            let word = StackWord::Outgoing(stack(machine.stack_use(signature)).staging_word(reg));
+            let word = StackWord::Outgoing(stack.staging_word(reg));
             Some((Place::Reg(Reg::float(16 + reg.number())), Place::Stack(frame.offset_of(word))))
         })
     }
 
     pub(super) fn call(&mut self, node: Node) {
         let (nodes, signature) = (self.emitter.nodes, self.signature(node));
-        for (upper, staged) in self.staged(signature, |stack| stack) {
+        let (stack, spread) = (self.stack_use(node), nodes.immediate::<CallInfo>(node).spread);
+        let passed = &signature.params[..signature.params.len() - usize::from(spread)];
+        for (upper, staged) in self.staged(signature.convention, passed, stack) {
             self.target.copy(&mut self.emitter, Type::F32, staged, upper);
+        }
+        if spread > 0 {
+            let area = self.emitter.frame.offset_of(StackWord::Outgoing(stack.first_spread_word()));
+            let registers = self.target.machine().abi(signature.convention).arguments;
+            self.target.stack_address(self.emitter.code, area, registers[Class::Int as usize][0]);
         }
         self.transfer(self.callee(node), signature.convention);
         let returned = self.emitter.code.mark();
-        let popped = self.popped_bytes(signature);
+        let popped = self.popped_bytes(stack);
         if popped > 0 {
             self.target.grow_stack(self.emitter.code, popped);
         }
@@ -75,7 +79,7 @@ impl<'a, T: Target> Driver<'a, T> {
             handler = Some(self.label(edges[1].to));
             self.follow(edges[0]);
         }
-        let safepoint = self.safepoint(node);
+        let safepoint = self.safepoint(node, stack);
         if popped > 0 || handler.is_some() || safepoint.is_some() {
             self.sites.calls.push((
                 returned,
@@ -92,7 +96,7 @@ impl<'a, T: Target> Driver<'a, T> {
         }
         let exit = Exit::TailCall {
             callee: self.callee(node),
-            kept: self.popped_bytes(self.signature(node)),
+            kept: self.popped_bytes(self.stack_use(node)),
         };
         self.target.epilogue(&mut self.emitter, exit);
     }
@@ -103,34 +107,33 @@ impl<'a, T: Target> Driver<'a, T> {
         self.target.trap(self.emitter.code);
     }
 
-    pub(super) fn guard(&mut self, node: Node) {
-        let holds = self.target.emit_condition(&mut self.emitter, self.forms[node]);
-        let exit = self.emitter.code.label();
-        self.emitter.code.branch(T::invert(holds), exit);
-        let frames = self.frame_states(node);
-        self.sites.exits.push((exit, ExitSite { offset: 0, frames }));
-    }
-
     fn transfer(&mut self, callee: Callee, convention: Convention) {
         // An overflow is caught here, because one inside Rust or C code could not be.
-        if convention == Convention::C && self.input.guards_host_stack {
+        if convention.is_native() && self.input.guards_host_stack {
             self.target.probe_stack(self.emitter.code, HOST_STACK_RESERVE);
         }
-        self.target.call(self.emitter.code, callee);
+        match convention {
+            Convention::Helper => self.target.call_helper(self.emitter.code),
+            _ => self.target.call(self.emitter.code, callee),
+        }
     }
 
     fn callee(&self, call: Node) -> Callee {
-        let symbol = direct_callee(self.emitter.nodes, call);
+        let symbol = direct_callee(self.emitter.nodes, call, self.signature(call).convention);
         symbol.map_or(Callee::Indirect, |symbol| Callee::Direct(Linked::Symbol(symbol)))
     }
 
-    fn signature(&self, call: Node) -> &'a Signature {
+    pub(super) fn signature(&self, call: Node) -> &'a Signature {
         self.input.declarations.signature(self.emitter.nodes.immediate::<CallInfo>(call).signature)
     }
 
-    fn popped_bytes(&self, signature: &Signature) -> u32 {
-        self.target.machine().stack_use(signature).popped as u32
-            * self.target.machine().word_bytes()
+    fn stack_use(&self, call: Node) -> StackUse {
+        let CallInfo { spread, .. } = self.emitter.nodes.immediate(call);
+        self.target.machine().stack_use(self.signature(call), spread)
+    }
+
+    fn popped_bytes(&self, stack: StackUse) -> u32 {
+        stack.popped as u32 * self.target.machine().word_bytes()
     }
 
     /// The pinned registers that `call` changes and the prologue saves, with their places.
@@ -142,53 +145,5 @@ impl<'a, T: Target> Driver<'a, T> {
         saved
             .filter(|(reg, _)| pinned.contains(reg))
             .map(|(reg, offset)| (reg, Place::Stack(offset)))
-    }
-
-    fn safepoint(&self, call: Node) -> Option<Box<Safepoint>> {
-        let nodes = self.emitter.nodes;
-        let describe = |(value, place, tag): (Node, Place, Option<Place>)| match tag {
-            Some(tag) => {
-                (Type::Tagged, ValueLocation::Pair(self.describe(place), self.describe(tag)))
-            }
-            None => (nodes.types[value], ValueLocation::Whole(self.describe(place))),
-        };
-        let roots: Vec<_> = self.emitter.allocation.roots(call).map(describe).collect();
-        let frames = self.frame_states(call);
-        let is_needed = !roots.is_empty() || !frames.is_empty();
-        is_needed.then(|| Box::new(Safepoint { origin: nodes.origin(call), roots, frames }))
-    }
-
-    fn frame_states(&self, node: Node) -> Vec<FrameState> {
-        let nodes = self.emitter.nodes;
-        let Some(state) = nodes.split_state(&nodes.args[node]).1 else { return Vec::new() };
-        let mut operands =
-            self.emitter.operands.iter().filter(|operand| operand.demand == Demand::State);
-        let mut next_part =
-            || operands.next().map(|operand| self.describe(self.place(operand.location)));
-        let mut describe = |value: &Node| {
-            let location = match parts(nodes, value) {
-                _ if nodes.ops[*value] == Op::Dead => return None,
-                [_] => ValueLocation::Whole(next_part()?),
-                _ => ValueLocation::Pair(next_part()?, next_part()?),
-            };
-            Some((nodes.types[*value], location))
-        };
-        let frame = |(state, values): (Node, &[Node])| FrameState {
-            checkpoint: nodes.immediate(state),
-            inlining: nodes.inlinings[state],
-            values: values.iter().map(&mut describe).collect(),
-        };
-        frames(nodes, state).map(frame).collect()
-    }
-
-    fn describe(&self, place: Place) -> Part {
-        let nodes = self.emitter.nodes;
-        match place {
-            Place::Reg(reg) => Part::Reg(reg),
-            Place::Stack(offset) => Part::Stack(offset),
-            Place::Constant(node) => nodes
-                .constant(node)
-                .map_or_else(|| Part::Symbol(nodes.immediate(node)), Part::Constant),
-        }
     }
 }

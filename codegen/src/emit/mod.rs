@@ -2,18 +2,18 @@
 
 mod branches;
 mod calls;
+mod exits;
 
-use surmise_ir::{Block, Column, Node, Nodes, Op, Type};
+use surmise_ir::{Block, Column, Node, Nodes, Op, Symbol, Type};
 use surmise_passes::Edge;
 
 use crate::buffer::Mark;
-use crate::location::Location;
 use crate::moves::Move;
 use crate::regalloc::Allocation;
 use crate::select::{Operand, Selection, Shape};
 use crate::{
     CallSite, CodeBuffer, CompiledFunction, Error, ExitSite, Frame, Input, Label, Metadata, Place,
-    Reg, Target,
+    Reg, Target, Writer,
 };
 
 /// A target's view of the node being emitted.
@@ -102,6 +102,10 @@ struct Sites {
     detours: Vec<(Label, Edge)>,
     calls: Vec<(Mark, Option<Label>, CallSite)>,
     exits: Vec<(Label, ExitSite)>,
+    records: Writer,
+    assumptions: Vec<Symbol>,
+    /// The position of a call that may break assumptions and has no state.
+    stateless_call: Option<u32>,
     successor_labels: Vec<Label>,
     case_labels: Vec<Label>,
 }
@@ -143,23 +147,17 @@ impl EmitterMemory {
             allocation,
         };
         let (block, next) = (Block::NONE, Block::NONE);
-        Driver { target, input, forms, selection, emitter, sites, block, next }.function();
+        let mut driver = Driver { target, input, forms, selection, emitter, sites, block, next };
+        driver.function();
 
-        let bytes = code.finish(target);
+        let bytes = driver.emitter.code.finish(target);
+        let speculation = driver.speculation();
         let calls = sites.calls.drain(..).map(|(mark, handler, site)| {
             let handler = handler.map(|label| code.label_offset(label));
             CallSite { offset: code.offset(mark), handler, ..site }
         });
-        let exits = sites
-            .exits
-            .drain(..)
-            .map(|(label, site)| ExitSite { offset: code.label_offset(label), ..site });
-        let metadata = Metadata {
-            frame: frame.layout,
-            traps: code.trap_sites(),
-            calls: calls.collect(),
-            exits: exits.collect(),
-        };
+        let (traps, calls) = (code.trap_sites(), calls.collect());
+        let metadata = Metadata { frame: frame.layout, traps, calls, speculation: speculation? };
         let (data, relocations) = (code.data_ranges(), code.relocations());
         Ok(CompiledFunction { symbol: function.symbol, code: bytes?, data, relocations, metadata })
     }
@@ -187,7 +185,7 @@ impl<T: Target> Driver<'_, T> {
         self.sites.detours.clear();
         for &(label, _) in &self.sites.exits {
             self.emitter.code.bind(label);
-            self.target.trap(self.emitter.code);
+            self.target.exit(self.emitter.code);
         }
     }
 
@@ -239,7 +237,12 @@ impl<T: Target> Driver<'_, T> {
                 self.emitter.code.origin = nodes.origin(node);
                 self.emitter.code.trap_if(jump, nodes.immediate(node));
             }
-            Op::Guard => self.guard(node),
+            Op::Guard | Op::CheckedAdd | Op::CheckedSub | Op::CheckedMul => {
+                let holds = self.target.emit_condition(&mut self.emitter, self.forms[node]);
+                self.exit_if(T::invert(holds), node);
+            }
+            Op::Deoptimize => self.exit_if(T::ALWAYS, node),
+            Op::Assume => self.sites.assumptions.push(nodes.immediate(node)),
             Op::Jump => self.follow(self.input.layout.edges[self.block][0]),
             Op::Branch => self.branch(node),
             Op::Switch => self.switch(node),
@@ -264,9 +267,5 @@ impl<T: Target> Driver<'_, T> {
         for Move { ty, from, to } in moves {
             self.target.copy(&mut self.emitter, ty, from, to);
         }
-    }
-
-    fn place(&self, location: Location) -> Place {
-        self.emitter.allocation.place(location)
     }
 }

@@ -113,12 +113,15 @@ impl Assigner<'_> {
         let Locks { all, late } = self.load_operands(shape.clobbers, operands, is_tied);
 
         // The result may take the register of an operand that ends here.
-        let mut ending = RegSet::EMPTY;
+        let (mut ending, mut outlasting) = (RegSet::EMPTY, late);
         for operand in operands.iter().filter(|operand| operand.value != Node::NONE) {
             if let Some(reg) = self.memory.file.find(operand.value) {
                 self.memory.file.set_next(reg, operand.next);
                 if operand.next.is_dead() {
                     ending |= reg;
+                }
+                if operand.demand == Demand::State {
+                    outlasting |= reg;
                 }
             }
         }
@@ -127,10 +130,10 @@ impl Assigner<'_> {
             Output::None => None,
             Output::Fixed(reg) => Some(reg),
             Output::Tied | Output::TiedToEither => {
-                Some(self.tie(shape.result, &mut operands[0], ending - late, all))
+                Some(self.tie(shape.result, &mut operands[0], ending - outlasting, all))
             }
             Output::Reg => {
-                self.memory.file.release(ending - late);
+                self.memory.file.release(ending - outlasting);
                 let first = operands.first().and_then(|operand| operand.location.reg());
                 Some(self.take(shape.result, next, late | shape.clobbers, first))
             }
@@ -309,7 +312,13 @@ impl Assigner<'_> {
 
     fn locate_roots(&mut self) {
         if !self.allocation.roots.is_empty() {
-            let file = &self.memory.file;
+            let file = &mut self.memory.file;
+            // A heap constant is in no stack map, so it is loaded anew after a collection.
+            for reg in file.occupied {
+                if self.nodes.ops[file.value(reg)] == Op::Object {
+                    file.release(reg);
+                }
+            }
             for root in &mut self.allocation.roots[self.node] {
                 root.reg = file.find(root.value);
                 if self.nodes.types[root.value] == Type::Payload {

@@ -258,7 +258,7 @@ impl Checker<'_> {
         if outgoing > 0 || self.selection.has_traced_values {
             contents.retain(|place, value| {
                 let is_stale =
-                    is_traced(value) && !self.nodes.ops[value].floats() && !roots.contains(&place);
+                    is_traced(value) && self.nodes.ops[value] != Op::Const && !roots.contains(&place);
                 !is_stale && !matches!(place, Place::Stack(offset) if offset < outgoing)
             });
         }

@@ -8,11 +8,12 @@ use crate::RegSet;
 use crate::location::StackWord;
 use crate::machine::{Passed, StackUse};
 
-/// The symbol that a call goes to, unless it is indirect.
+/// The symbol that a call goes straight to. A helper is reached through the runtime.
 #[inline]
-pub(crate) fn direct_callee(nodes: &Nodes, call: Node) -> Option<Symbol> {
+pub(crate) fn direct_callee(nodes: &Nodes, call: Node, convention: Convention) -> Option<Symbol> {
     let callee = nodes.args[call][0];
-    (nodes.ops[callee] == Op::Symbol).then(|| nodes.immediate(callee))
+    let is_direct = nodes.ops[callee] == Op::Symbol && convention != Convention::Helper;
+    is_direct.then(|| nodes.immediate(callee))
 }
 
 impl<'a> Selector<'a> {
@@ -36,8 +37,9 @@ impl<'a> Selector<'a> {
         self.want(call);
         let (machine, signature) = (self.machine, self.callee_signature(call));
         let passed = machine.results(signature.convention, &signature.results).nth(self.number());
+        let CallInfo { spread, .. } = self.nodes.immediate(call);
         self.arrive(passed, |word| {
-            StackWord::Outgoing(machine.stack_use(signature).arguments + word)
+            StackWord::Outgoing(machine.stack_use(signature, spread).arguments + word)
         });
     }
 
@@ -60,10 +62,11 @@ impl<'a> Selector<'a> {
         let signature = self.callee_signature(node);
         let (mut args, state) = nodes.split_state(&nodes.args[node][1..]);
         let is_tail = nodes.ops[node] == Op::TailCall;
-        if direct_callee(nodes, node).is_none() {
+        let CallInfo { repins, spread, .. } = nodes.immediate(node);
+        if direct_callee(nodes, node, signature.convention).is_none() {
             self.operand(nodes.args[node][0], Constraint::Fixed(machine.callee));
         }
-        if nodes.immediate::<CallInfo>(node).repins {
+        if repins {
             let pinned = machine.pinned_by(self.input.declarations);
             for (&value, &reg) in args.iter().zip(pinned) {
                 self.operand(value, Constraint::Fixed(reg));
@@ -74,7 +77,8 @@ impl<'a> Selector<'a> {
             }
         }
 
-        let stack = machine.stack_use(signature);
+        let stack = machine.stack_use(signature, spread);
+        let (args, spread) = args.split_at(args.len() - usize::from(spread));
         let frame = &mut self.selection.frame;
         let passing = machine.arguments(signature.convention, &signature.params);
         if is_tail {
@@ -82,13 +86,14 @@ impl<'a> Selector<'a> {
             frame.tail_words = frame.tail_words.max(stack.arguments);
             self.pass(args, passing, |word| StackWord::Incoming(word - stack.popped));
         } else {
-            frame.outgoing_words =
-                frame.outgoing_words.max(stack.arguments + stack.results + stack.staging);
+            frame.outgoing_words = frame.outgoing_words.max(stack.total());
             let staged = |passed| match passed {
                 Passed::Upper(reg) => Passed::Word(stack.staging_word(reg)),
                 _ => passed,
             };
             self.pass(args, passing.map(staged), StackWord::Outgoing);
+            let words = (stack.first_spread_word()..).step_by(machine.spread_stride() as usize);
+            self.pass(spread, words.map(Passed::Word), StackWord::Outgoing);
             self.come_back_from(signature.convention);
         }
         state.into_iter().for_each(|state| self.state(state));

@@ -13,7 +13,7 @@ use surmise_ir::{Block, Column, Effects, Lists, Node, Op, Set, Type};
 
 pub(crate) use calls::direct_callee;
 pub use selector::{Condition, Selector, Test};
-pub(crate) use selector::{frames, parts};
+pub(crate) use selector::{is_spelled_out, parts};
 
 use crate::frame::FrameNeeds;
 use crate::location::{Location, StackWord};
@@ -143,7 +143,7 @@ impl Selection {
         // Only the entries of selected nodes are read, so old ones can stay.
         self.shapes.grow(nodes.len(), Shape::default());
         forms.grow(nodes.len(), T::Form::default());
-        let own = machine.stack_use(declarations.signature(function.signature));
+        let own = machine.stack_use(declarations.signature(function.signature), 0);
         let (popped_words, outgoing_words) = (own.popped, own.staging);
         self.frame = FrameNeeds {
             popped_words,
@@ -213,7 +213,13 @@ fn select_node<T: Target>(target: &T, selector: &mut Selector<'_>, node: Node) -
             let condition = Condition { test, negated: true, is_exclusive: true };
             return target.select_condition(selector, condition);
         }
-        Op::Jump | Op::Trap => {}
+        Op::Jump | Op::Trap | Op::Assume => {}
+        Op::Deoptimize => selector.state(args[0]),
+        op if op.is_guard() => {
+            let form = target.select(selector, node);
+            selector.state(args[2]);
+            return form;
+        }
         Op::Switch => {
             selector.operand(args[0], Constraint::Late);
             (0..target.machine().jump_table_temps).for_each(|_| selector.temp(Class::Int));

@@ -1,6 +1,5 @@
 //! A target's view of the node being selected.
 
-use smallvec::SmallVec;
 use surmise_ir::{Access, Block, Node, Nodes, Op, Type, Width};
 
 use super::{Constraint, Demand, Operand, Output, Selection, Shape};
@@ -213,10 +212,19 @@ impl<'a> Selector<'a> {
         })
     }
 
-    /// The operand of `value` if it is a `zext`, else `value`: in a register, they are the same.
+    /// The operand of `value` if a register holds the same bits for both, else `value`.
     #[inline]
     pub fn unextended(&self, value: Node) -> Node {
-        self.nodes.matches(value, Op::Zext).map_or(value, |[narrow]| narrow)
+        match (self.nodes.ops[value], &self.nodes.args[value]) {
+            (Op::Zext, &[narrow]) => narrow,
+            (Op::Bitcast, &[traced]) if self.nodes.types[traced].is_traced() => {
+                // After a call, the traced value may have other bits than it had.
+                let usage = &self.selection.usage;
+                let is_current = usage[value].epoch == usage[self.node].epoch;
+                if is_current || self.nodes.types[value].is_traced() { traced } else { value }
+            }
+            _ => value,
+        }
     }
 
     /// The operand of `value`, if it is an exclusive complement.
@@ -232,14 +240,17 @@ impl<'a> Selector<'a> {
         ty.bits(self.machine.pointer_bits) == 64
     }
 
-    /// Declares the values of a frame state, outermost frame first.
+    /// Declares the values of a frame state: those of fields, then those of frames, innermost first.
     pub(super) fn state(&mut self, state: Node) {
         let nodes = self.nodes;
-        for (_, values) in frames(nodes, state) {
-            for value in values.iter().filter(|&&value| nodes.ops[value] != Op::Dead) {
-                parts(nodes, value).iter().for_each(|&part| self.demand(part, Demand::State));
+        let fields = nodes.wrappers(state).filter(|&node| nodes.ops[node] == Op::RebuildField);
+        let frames = nodes.frames(state).map(|frame| nodes.split_caller(&nodes.args[frame]).1);
+        for value in fields.map(|field| &nodes.args[field][2..]).chain(frames).flatten() {
+            for &part in parts(nodes, value).iter().filter(|&&part| !is_spelled_out(nodes, part)) {
+                self.demand(part, Demand::State);
             }
         }
+        self.selection.frame.needs_link = true;
     }
 
     #[inline]
@@ -262,15 +273,17 @@ impl<'a> Selector<'a> {
     }
 }
 
-/// The values that stand for `value` in registers: itself, or its halves.
+/// The values that stand for `value` in registers: itself, its halves, or what it would box.
 #[inline]
 pub(crate) fn parts<'a>(nodes: &'a Nodes, value: &'a Node) -> &'a [Node] {
-    if nodes.ops[*value] == Op::Pair { &nodes.args[*value] } else { std::slice::from_ref(value) }
+    match nodes.ops[*value] {
+        Op::Pair | Op::Boxed => &nodes.args[*value],
+        _ => std::slice::from_ref(value),
+    }
 }
 
-/// The states of a chain and their own values, outermost first.
-pub(crate) fn frames(nodes: &Nodes, state: Node) -> impl Iterator<Item = (Node, &[Node])> {
-    let split = |state| nodes.split_caller(&nodes.args[state]);
-    let chain = std::iter::successors(Some(state), |&state| split(state).0);
-    chain.collect::<SmallVec<[_; 4]>>().into_iter().rev().map(move |state| (state, split(state).1))
+/// Whether a table can tell what `value` is, so that a state need not keep it anywhere.
+#[inline]
+pub(crate) fn is_spelled_out(nodes: &Nodes, value: Node) -> bool {
+    nodes.ops[value].floats() && nodes.ops[value] != Op::Pinned
 }

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Builder, Label};
-use crate::{CallInfo, Inst, Node, Op, Type, Value};
+use crate::{CallInfo, Declarations, Error, Inst, Node, Op, Signature, SignatureId, Symbol, Type, Value};
 
 /// The results of a call.
 pub type Results = SmallVec<[Value; 2]>;
@@ -18,7 +18,32 @@ pub struct Handler {
     pub ty: Type,
 }
 
+/// A function or an operation of the VM's, with its signature and effects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Helper {
+    /// Its name.
+    pub symbol: Symbol,
+    /// Its signature.
+    pub signature: SignatureId,
+}
+
+impl Declarations {
+    /// Declares the symbol and the signature of a helper.
+    ///
+    /// # Errors
+    /// As [`declare_signature`](Self::declare_signature).
+    pub fn declare_helper(&mut self, name: &str, signature: Signature) -> Result<Helper, Error> {
+        Ok(Helper { signature: self.declare_signature(signature)?, symbol: self.declare_symbol(name) })
+    }
+}
+
 impl Builder<'_> {
+    /// Calls `helper` as [`call`](Self::call) does, and gives its first result or a placeholder.
+    pub fn call_helper(&mut self, helper: Helper, args: &[Value]) -> Value {
+        let callee = self.symbol(helper.symbol);
+        self.call(helper.signature, callee, args).first().copied().unwrap_or_default()
+    }
+
     /// Sends the exceptions of later calls and throws to `handler`, and gives the one before.
     pub fn set_handler(&mut self, handler: Option<Handler>) -> Option<Handler> {
         std::mem::replace(&mut self.handler, handler)

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use slotmap::DefaultKey;
 
-use super::Builder;
+use super::{Builder, Handler};
 use super::environment::{Environment, context_slot, operand_slot};
 use super::finally::Exit;
 use super::slots::{Content, Subtree};
@@ -89,6 +89,28 @@ impl Builder<'_> {
             self.memory.offsets.insert(offset, label);
             label
         })
+    }
+
+    /// The handler at a bytecode offset, which keeps `depth` operands and `contexts` contexts and
+    /// finds an exception of type `ty` above them.
+    pub fn handler_at(&mut self, offset: u32, depth: u32, contexts: u32, ty: Type) -> Handler {
+        let label = self.label_at(offset);
+        if let Some(data) = self.label_data(label) {
+            (data.scope, data.cold) = (Some(Scope { base: depth, carried: 1, contexts }), true);
+        }
+        Handler { label, ty }
+    }
+
+    /// Makes [`label_at`](Self::label_at) give a new label for `offset`, whose code is built again.
+    pub(crate) fn forget_label_at(&mut self, offset: u32) {
+        self.memory.offsets.remove(&offset);
+    }
+
+    /// The label of `offset`, if a jump to it waits.
+    pub(crate) fn awaited_label_at(&self, offset: u32) -> Option<Label> {
+        let label = *self.memory.offsets.get(&offset)?;
+        let Binding::Forward(waiting) = self.memory.labels.get(label.key)?.binding else { return None };
+        (!self.memory.waiting[waiting].is_empty()).then_some(label)
     }
 
     /// A label for a construct that starts here and takes the top `taken` operands.

@@ -3,6 +3,8 @@
 //! Where paths meet, a slot that differs is only marked. Its phi is made when the slot is first
 //! read, so a dead variable costs no phi and the front end needs no liveness to avoid one.
 
+use smallvec::SmallVec;
+
 use super::Builder;
 use super::slots::{Content, Slots, Subtree};
 use crate::{
@@ -153,29 +155,32 @@ impl Builder<'_> {
         }
         self.flush();
         let Environment { slots, depth, contexts } = self.environment;
-        let dead = self.emit(Inst::new(Op::Dead, Type::Void, &[]));
-        let mut values = Vec::from_iter(caller);
+        let dead = self.no_state();
+        let Some(dead) = self.node(dead) else { return Value::default() };
+        let mut args = SmallVec::<[Node; 32]>::from_iter(caller.and_then(|caller| self.node(caller)));
         for index in 0..self.locals {
             let node = match liveness {
                 Liveness::Debuggable => self.read(slots, index),
                 Liveness::Only(is_live) if is_live(index) => self.read_set(slots, index),
                 Liveness::Only(_) => None,
             };
-            values.push(node.map_or(dead, |node| self.function.nodes.value(node)));
+            args.push(node.unwrap_or(dead));
         }
-        values.extend((0..depth).rev().map(|below| self.peek(below)));
-        values.extend((0..contexts).rev().map(|outward| self.context(outward)));
+        let locals = self.locals;
+        let operands = (0..depth).map(|index| operand_slot(locals, index));
+        for slot in operands.chain((0..contexts).map(|index| context_slot(locals, index))) {
+            args.push(self.read_set(slots, slot).unwrap_or(dead));
+        }
         let checkpoint = Checkpoint { offset, resume, contexts: contexts as u16 };
-        self.emit_with(Inst::new(Op::State, Type::State, &[]).with(checkpoint), &values)
+        self.emit(Inst::new(Op::State, Type::State, &args).with(checkpoint))
     }
 
     fn check_caller(&mut self, caller: Node) {
         let nodes = &self.function.nodes;
-        let outward = |&state: &Node| nodes.split_caller(&nodes.args[state]).0;
         let limit = STATE_DEPTH_LIMIT as usize;
         if nodes.types[caller] != Type::State {
             self.fail(Error::Misuse("the caller of a checkpoint must be a state"));
-        } else if std::iter::successors(Some(caller), outward).count() >= limit {
+        } else if nodes.frames(caller).count() >= limit {
             self.fail(Error::Limit { what: "frames in a state", limit });
         }
     }

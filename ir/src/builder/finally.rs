@@ -142,7 +142,6 @@ impl<'a> Builder<'a> {
     }
 
     fn result_types(&self) -> &'a [Type] {
-        let signature = self.declarations.find_signature(self.function.signature);
-        signature.map_or(&[], |signature| &signature.results)
+        self.signature().map_or(&[], |signature| &signature.results)
     }
 }

@@ -4,7 +4,10 @@ mod calls;
 mod control;
 mod environment;
 mod finally;
+mod managed;
 mod operations;
+mod rewriter;
+mod speculation;
 mod slots;
 mod structured;
 
@@ -12,18 +15,20 @@ use rustc_hash::FxHashMap;
 use slotmap::{DefaultKey, SlotMap};
 use smallvec::SmallVec;
 
-pub use calls::{Handler, Results};
+pub use calls::{Handler, Helper, Results};
 use control::{Edge, LabelData, Waiting};
 pub use control::{Label, Loop};
 use environment::Environment;
 pub use environment::Liveness;
+pub use rewriter::Rewriter;
+pub use speculation::NegativeZero;
 use slots::{SlotStore, Slots, Subtree};
 pub use structured::Construct;
 use structured::OpenConstruct;
 
 use crate::{
     Block, Column, Cursor, Declarations, Dominators, Entity, Error, Function, Inst, Lists, Node,
-    Nodes, Op, Origin, Simplifier, Type, Value, check_types,
+    Nodes, Op, Origin, Signature, Simplifier, Type, Value, check_types,
 };
 
 /// The builder's memory, kept from one function to the next.
@@ -52,7 +57,7 @@ pub struct BuilderMemory {
 }
 
 impl BuilderMemory {
-    fn reset(&mut self) {
+    fn reset(&mut self, blocks: usize) {
         self.dominators.reset();
         self.store.clear();
         self.top.clear();
@@ -63,8 +68,8 @@ impl BuilderMemory {
         self.merged.shrink_to(4 * room.max(64));
         self.offsets = FxHashMap::default();
         self.waiting.reset(0);
-        self.incoming.reset(1);
-        self.is_loop.reset(1, false);
+        self.incoming.reset(blocks);
+        self.is_loop.reset(blocks, false);
         self.loop_phis.clear();
         self.written_in.clear();
         self.constructs.clear();
@@ -104,23 +109,9 @@ impl<'a> Builder<'a> {
         simplifier: &'a mut dyn Simplifier,
     ) -> Self {
         function.reset(function.symbol, function.signature);
-        memory.reset();
-        simplifier.reset();
         let signature = declarations.find_signature(function.signature);
         let is_declared = function.symbol.index() < declarations.symbols().len();
-        let mut builder = Self {
-            function,
-            declarations,
-            memory,
-            simplifier,
-            block: Some(Block::ENTRY),
-            environment: Environment::default(),
-            locals: locals.min(Self::LOCAL_LIMIT),
-            pinned: [None; _],
-            handler: None,
-            origin: Origin::default(),
-            error: None,
-        };
+        let mut builder = Self::continuing(function, declarations, locals, memory, simplifier);
         match signature.filter(|_| is_declared) {
             None => builder.fail(Error::Undeclared("symbol or signature of a function".into())),
             Some(_) if locals > Self::LOCAL_LIMIT => {
@@ -135,18 +126,52 @@ impl<'a> Builder<'a> {
         builder
     }
 
+    /// A builder at the end of the entry block of `function`, as that is.
+    fn continuing(
+        function: &'a mut Function,
+        declarations: &'a Declarations,
+        locals: u32,
+        memory: &'a mut BuilderMemory,
+        simplifier: &'a mut dyn Simplifier,
+    ) -> Self {
+        memory.reset(function.graph.len());
+        simplifier.reset();
+        Self {
+            function,
+            declarations,
+            memory,
+            simplifier,
+            block: Some(Block::ENTRY),
+            environment: Environment::default(),
+            locals: locals.min(Self::LOCAL_LIMIT),
+            pinned: [None; _],
+            handler: None,
+            origin: Origin::default(),
+            error: None,
+        }
+    }
+
     /// Completes the function.
     ///
     /// # Errors
     /// With the first mistake that was made in building it.
     pub fn finish(mut self) -> Result<(), Error> {
-        if !self.memory.constructs.is_empty() {
-            self.fail(Error::Misuse("a construct is never ended"));
-        }
+        self.check_constructs_are_ended();
         self.require(false, "control reaches the end of the function");
         self.check_labels_are_bound();
         self.complete_loop_phis();
         self.error.map_or(Ok(()), Err)
+    }
+
+    fn check_constructs_are_ended(&mut self) {
+        if !self.memory.constructs.is_empty() {
+            self.fail(Error::Misuse("a construct is never ended"));
+        }
+    }
+
+    /// The signature of the function. For one that is being inlined, it is that of the call.
+    pub fn signature(&self) -> Option<&'a Signature> {
+        self.declarations.find_signature(self.function.signature)
     }
 
     /// The declarations that the function refers to.
@@ -258,6 +283,11 @@ impl<'a> Builder<'a> {
         let mut cursor = Cursor { function: self.function, dominators, block, origin };
         let node = self.simplifier.emit(&mut cursor, inst);
         self.function.nodes.value(node)
+    }
+
+    fn place_with(&mut self, inst: Inst<'_>, operands: &[Value]) -> Value {
+        self.nodes(operands)
+            .map_or_else(Value::default, |args| self.place(Inst { args: &args, ..inst }))
     }
 
     fn emit_with(&mut self, inst: Inst<'_>, operands: &[Value]) -> Value {

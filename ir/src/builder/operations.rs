@@ -6,8 +6,7 @@ use crate::{Access, Immediate, Inst, Op, Slack, Symbol, TrapCode, Type, Value};
 impl Builder<'_> {
     /// The parameter at `index`.
     pub fn param(&mut self, index: u32) -> Value {
-        let signature = self.declarations.find_signature(self.function.signature);
-        let count = signature.map_or(0, |signature| signature.params.len());
+        let count = self.signature().map_or(0, |signature| signature.params.len());
         if !self.require((index as usize) < count, "there is no such parameter") {
             return Value::default();
         }
@@ -84,6 +83,12 @@ impl Builder<'_> {
         self.apply(op, None, [left, right])
     }
 
+    /// Like [`binary`](Self::binary), with a constant of the type of `left` on the right.
+    pub fn binary_with(&mut self, op: Op, left: Value, right: i64) -> Value {
+        let right = self.constant(self.type_of(left), right as u64);
+        self.binary(op, left, right)
+    }
+
     /// Applies an opcode whose result type is the caller's choice, such as [`Op::Zext`].
     #[inline]
     pub fn convert(&mut self, op: Op, to: Type, operand: Value) -> Value {
@@ -135,9 +140,30 @@ impl Builder<'_> {
         }
     }
 
-    /// Deoptimizes to `state` unless `condition` holds.
-    pub fn guard(&mut self, condition: Value, state: Value) {
-        self.apply(Op::Guard, None, [condition, state]);
+    /// Atomically loads a value of type `ty`.
+    pub fn atomic_load(&mut self, ty: Type, address: Value) -> Value {
+        self.place_with(Inst::new(Op::AtomicLoad, ty, &[]), &[address])
+    }
+
+    /// Atomically stores `value`.
+    pub fn atomic_store(&mut self, address: Value, value: Value) {
+        self.place_with(Inst::new(Op::AtomicStore, Type::Void, &[]), &[address, value]);
+    }
+
+    /// Atomically stores `new` if memory holds `expected`, and gives what it held.
+    pub fn compare_swap(&mut self, address: Value, expected: Value, new: Value) -> Value {
+        let inst = Inst::new(Op::CompareSwap, self.type_of(new), &[]);
+        self.place_with(inst, &[address, expected, new])
+    }
+
+    /// Orders all accesses before it ahead of all after it, for other threads.
+    pub fn fence(&mut self) {
+        self.append(Inst::new(Op::Fence, Type::Void, &[]));
+    }
+
+    /// Orders all stores before it ahead of all after it, as a new object needs before it is shared.
+    pub fn store_fence(&mut self) {
+        self.append(Inst::new(Op::StoreFence, Type::Void, &[]));
     }
 
     #[inline]
@@ -145,7 +171,7 @@ impl Builder<'_> {
         let Some(args) = self.node_array(operands) else { return Value::default() };
         let last = self.function.nodes.types[args[N - 1]];
         let ty = ty.or(op.info().result.only_type(last));
-        let is_arithmetic = !(op.is_anchored() || op.is_call() || op.reads() || op.writes());
+        let is_arithmetic = !(op.is_anchored() || op.is_call() || op.reads() || op.writes() || op.applies());
         if !self.require(is_arithmetic, "this opcode has a builder method of its own")
             || !self.require(ty.is_some(), "this opcode needs `convert`, to name its result type")
         {

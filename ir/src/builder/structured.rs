@@ -58,6 +58,15 @@ impl Builder<'_> {
         self.open(exit, Part::Then { otherwise });
     }
 
+    /// Like [`begin_if`](Self::begin_if), for a slow path: its first arm is cold.
+    pub fn begin_unlikely(&mut self, condition: Value) {
+        let before = self.block;
+        self.begin_if(condition);
+        if let Some(arm) = self.block.filter(|&arm| Some(arm) != before) {
+            self.function.cold[arm] = true;
+        }
+    }
+
     /// Starts the other arm of the innermost construct, a conditional.
     pub fn begin_else(&mut self) {
         let Some(OpenConstruct { exit, part: Part::Then { otherwise }, .. }) = self.close() else {

@@ -84,7 +84,7 @@ impl<'i, 'a> Machine<'i, 'a> {
         let nodes = &self.active.function.nodes;
         let bits = match nodes.ops[node] {
             Op::Const => nodes.immediates[node],
-            Op::Symbol => self.interpreter.address_of(nodes.immediate(node)),
+            Op::Symbol | Op::Object => self.interpreter.address_of(nodes.immediate(node)),
             Op::Pinned => self.active.pinned[nodes.immediates[node] as usize],
             _ => self.values[self.active.first_value + node.index()],
         };
@@ -130,25 +130,39 @@ impl<'i, 'a> Machine<'i, 'a> {
                 self.set(node, address);
             }
             // A state dominates its guard, so its operands can be read when that fails.
-            Op::State => {}
+            Op::State | Op::Assume | Op::Fence | Op::StoreFence => {}
+            _ if op.is_managed() || op.only_describes() || ty == Type::State => {
+                return Err(self.undefined("only the VM gives this node a meaning"));
+            }
             Op::Select => self.set(node, if a != 0 { b } else { operand(2) }),
             Op::Pair => self.set(node, b << 32 | a),
             Op::Low => self.set(node, Type::I32.wrap(a)),
             Op::High => self.set(node, a >> 32),
-            Op::Load => {
+            Op::Load | Op::AtomicLoad => {
                 let is_signed = Access::unpack(immediate).width.is_signed();
                 let bits = self.access(inst, ty, |bytes| widen(bytes, is_signed))?;
                 self.set(node, bits);
             }
-            Op::Store => self.access(inst, function.nodes.types[args[1]], |bytes| {
-                bytes.copy_from_slice(&b.to_le_bytes()[..bytes.len()]);
-            })?,
+            Op::Store | Op::AtomicStore => {
+                self.access(inst, function.nodes.types[args[1]], |bytes| narrow(b, bytes))?;
+            }
+            Op::CompareSwap => {
+                let (new, old) = (operand(2), self.access(inst, ty, |bytes| widen(bytes, false))?);
+                self.access(inst, ty, |bytes| narrow(if old == b { new } else { old }, bytes))?;
+                self.set(node, old);
+            }
+            _ if let Some(op) = op.unchecked() => {
+                let [a, b] = [a, b].map(|bits| ty.signed(bits) as u64);
+                let exact = evaluate(op, Type::I64, Type::I64, a, b).expect("it is arithmetic")?;
+                let fitted = i32::try_from(exact as i64).map_err(|_| self.deoptimize(args[2]))?;
+                self.set(node, ty.wrap(fitted as u64));
+            }
             Op::TrapIf if a == 0 => {}
             Op::TrapIf | Op::Trap => return Err(TrapCode::unpack(immediate).into()),
             Op::Bound if a < b => {}
             Op::Bound => return Err(Slack::unpack(immediate).trap.into()),
             Op::Guard if a != 0 => {}
-            Op::Guard => return Err(Stop::Finished(Outcome::Deoptimized(self.frames(args[1])))),
+            Op::Guard | Op::Deoptimize => return Err(self.deoptimize(args[args.len() - 1])),
             Op::Jump => self.follow(0),
             Op::Branch => self.follow(usize::from(a == 0)),
             Op::Switch => {
@@ -196,19 +210,31 @@ impl<'i, 'a> Machine<'i, 'a> {
         (self.active.block, self.active.next) = (block, 0);
     }
 
-    fn frames(&self, innermost: Node) -> Vec<Frame> {
+    fn deoptimize(&self, state: Node) -> Stop {
         let nodes = &self.active.function.nodes;
-        let split = |state: Node| nodes.split_caller(&nodes.args[state]);
         let value = |&node: &Node| (nodes.ops[node] != Op::Dead).then(|| self.get(node));
         let frame = |state| Frame {
             checkpoint: nodes.immediate(state),
             inlining: nodes.inlinings[state],
-            values: split(state).1.iter().map(value).collect(),
+            values: nodes.split_caller(&nodes.args[state]).1.iter().map(value).collect(),
         };
-        let outward = std::iter::successors(Some(innermost), |&state| split(state).0);
-        let mut frames: Vec<_> = outward.map(frame).collect();
+        let mut frames: Vec<_> = nodes.frames(state).map(frame).collect();
         frames.reverse();
-        frames
+        Stop::Finished(Outcome::Deoptimized(frames))
+    }
+
+    /// Moves the last `count` arguments to a new stack area, and puts its address first.
+    fn spread(&mut self, args: &mut Vec<u64>, count: usize) -> Step {
+        let bytes: Vec<_> = args.drain(args.len() - count..).flat_map(u64::to_le_bytes).collect();
+        // A call has no value of its own, so its slot keeps the area for the next time.
+        let (call, memory) = (self.active.node(), &mut self.interpreter.memory);
+        let area = &mut self.values[self.active.first_value + call.index()];
+        if *area == 0 {
+            *area = memory.allocate(bytes.len()).ok_or(TrapCode::STACK_OVERFLOW)?;
+        }
+        memory.bytes(*area, bytes.len()).expect("the area exists").copy_from_slice(&bytes);
+        args[0] = *area;
+        Ok(())
     }
 
     fn call(&mut self, inst: Inst<'_>) -> Step {
@@ -220,6 +246,9 @@ impl<'i, 'a> Machine<'i, 'a> {
             let values = args.drain(..declarations.pinned() as usize);
             pinned.iter_mut().zip(values).for_each(|(register, value)| *register = value);
         }
+        if call.spread > 0 {
+            self.spread(&mut args, call.spread.into())?;
+        }
         let is_tail = inst.op == Op::TailCall;
         if is_tail && pinned != self.active.pinned && !self.active.may_repin {
             return Err(self.undefined("a tail call repins what its caller will not restore"));
@@ -230,8 +259,8 @@ impl<'i, 'a> Machine<'i, 'a> {
 
         if let Some(&callee) = self.interpreter.definitions.get(&symbol) {
             let found = declarations.signature(callee.signature);
-            if (&found.params, &found.results, found.convention)
-                != (&expected.params, &expected.results, expected.convention)
+            if (&found.params[..], &found.results, found.convention.is_native())
+                != (&expected.params[..args.len()], &expected.results, expected.convention.is_native())
             {
                 return Err(self.undefined("the callee has another signature"));
             }
@@ -322,6 +351,10 @@ impl<'i, 'a> Machine<'i, 'a> {
         self.follow(1);
         Ok(())
     }
+}
+
+fn narrow(bits: u64, bytes: &mut [u8]) {
+    bytes.copy_from_slice(&bits.to_le_bytes()[..bytes.len()]);
 }
 
 fn widen(bytes: &[u8], is_signed: bool) -> u64 {

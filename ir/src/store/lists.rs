@@ -25,6 +25,9 @@ impl Span {
     }
 }
 
+/// A list that belongs to no entity for the moment.
+pub(crate) struct Taken(Span);
+
 /// A list for every entity of kind `K`, all in one pool.
 ///
 /// Space that a list leaves behind is reclaimed only when the whole table is cleared.
@@ -132,6 +135,17 @@ impl<K: Entity, T: Copy> Lists<K, T> {
     /// Exchanges two entities' lists.
     pub fn swap(&mut self, a: K, b: K) {
         self.spans.values_mut().swap(a.index(), b.index());
+    }
+
+    /// Empties the list of `key`, and keeps its items for [`restore`](Self::restore).
+    #[inline]
+    pub(crate) fn take(&mut self, key: K) -> Taken {
+        Taken(std::mem::take(&mut self.spans[key]))
+    }
+
+    #[inline]
+    pub(crate) fn restore(&mut self, key: K, Taken(span): Taken) {
+        self.spans[key] = span;
     }
 
     #[inline]

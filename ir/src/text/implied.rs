@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{CallInfo, Declarations, Function, Immediate, Inst, Kind, Op, Type};
+use crate::{CallInfo, Declarations, Function, Immediate, ImmediateKind, Inst, Kind, Op, Type};
 
 /// The operands that share one type, which is also that of a [`Kind::Same`] result.
 pub(super) fn alike_operands(op: Op) -> Range<usize> {
@@ -24,7 +24,7 @@ pub(super) fn operand_type(
     match inst.op {
         Op::Phi => Some(inst.ty),
         Op::Return => declarations.find_signature(function.signature)?.results.get(index).copied(),
-        op if op.is_call() => {
+        _ if info.immediate == ImmediateKind::CallInfo => {
             let call = CallInfo::unpack(inst.immediate);
             let addresses = 1 + if call.repins { declarations.pinned() as usize } else { 0 };
             let Some(param) = index.checked_sub(addresses) else { return Some(Type::Ptr) };

@@ -1,12 +1,12 @@
 //! Reads lines of tokens into declarations and function syntax.
 
 use super::lexer::{Token, TokenKind, tokenize};
-use super::spelling::{ROOT_HEAPS, TRAP_CODES, WIDTHS, parse_constant, parse_integer};
+use super::spelling::{CLASS_TESTS, CONVENTIONS, REASONS, ROOT_HEAPS, TRAP_CODES, WIDTHS, parse_constant, parse_integer};
 use super::syntax::{BLANK, BlockSyntax, FunctionSyntax, Line, Operand};
 use super::{Parsed, Position};
 use crate::{
-    Access, CallInfo, Checkpoint, Convention, Declarations, Heap, Immediate, ImmediateKind, Kind,
-    Op, Origin, Resume, Signature, SignatureId, Slack, Symbol, TrapCode, Type,
+    Access, CallInfo, Checkpoint, Declarations, Heap, Immediate, ImmediateKind, InlinedCall, Kind,
+    Op, Origin, Reason, Resume, Signature, SignatureId, Slack, Symbol, TrapCode, Type,
 };
 
 pub(super) fn parse(text: &str) -> Parsed<(Declarations, Vec<FunctionSyntax<'_>>)> {
@@ -22,6 +22,9 @@ pub(super) fn parse(text: &str) -> Parsed<(Declarations, Vec<FunctionSyntax<'_>>
             _ if parser.peek(0).kind == TokenKind::End => {}
             None => open = parser.declaration()?,
             Some(_) if parser.eat("}") => functions.extend(open.take()),
+            Some(function) if parser.sees_numbered("inlined") => {
+                function.inlined.push(parser.inlined_call(function.inlined.len() + 1)?);
+            }
             Some(function) => parser.body_line(&mut function.blocks)?,
         }
         parser.take(TokenKind::End, "the end of the line")?;
@@ -152,7 +155,8 @@ impl<'a> Parser<'a> {
         let (params, types): (_, Vec<_>) = params.into_iter().unzip();
         let signature = self.signature(position, &types)?;
         self.expect("{")?;
-        Ok(FunctionSyntax { position, symbol, signature, params, blocks: Vec::new() })
+        let (inlined, blocks) = Default::default();
+        Ok(FunctionSyntax { position, symbol, signature, params, inlined, blocks })
     }
 
     /// Reads what follows a signature's parameters.
@@ -162,12 +166,12 @@ impl<'a> Parser<'a> {
             true => vec![self.ty()?],
             false => Vec::new(),
         };
-        let convention = if self.eat("c") { Convention::C } else { Convention::Fast };
+        let convention = CONVENTIONS.value(self.peek(0).text).inspect(|_| self.next += 1);
         let signature = Signature {
             reads: self.setting("reads", Self::heap)?.unwrap_or(Heap::WORLD),
             writes: self.setting("writes", Self::heap)?.unwrap_or(Heap::WORLD),
             exits: !self.eat("no_exit"),
-            ..Signature::new(convention, params, &results)
+            ..Signature::new(convention.unwrap_or_default(), params, &results)
         };
         self.declarations.declare_signature(signature).map_err(|error| position.error(error))
     }
@@ -245,11 +249,22 @@ impl<'a> Parser<'a> {
             }
             line.blocks.push(self.label()?);
         }
-        if self.eat("at") {
-            line.origin.position = self.integer()?;
-            line.origin.inlining = if self.eat("in") { self.integer()? } else { 0 };
-        }
+        line.origin = self.origin()?;
         Ok(line)
+    }
+
+    fn origin(&mut self) -> Parsed<Origin> {
+        let mut origin = Origin::default();
+        if self.eat("at") {
+            origin.position = self.integer()?;
+            origin.inlining = if self.eat("in") { self.integer()? } else { 0 };
+        }
+        Ok(origin)
+    }
+
+    fn inlined_call(&mut self, id: usize) -> Parsed<InlinedCall> {
+        ["inlined", &id.to_string(), "="].into_iter().try_for_each(|text| self.expect(text))?;
+        Ok(InlinedCall { callee: self.symbol()?, site: self.origin()? })
     }
 
     fn operands_and_immediate(&mut self, line: &mut Line<'a>) -> Parsed {
@@ -263,7 +278,7 @@ impl<'a> Parser<'a> {
             }
             line.operands.push(self.operand()?);
         }
-        let is_optional = matches!(info.immediate, ImmediateKind::None | ImmediateKind::Access);
+        let is_optional = matches!(info.immediate, ImmediateKind::None | ImmediateKind::Access | ImmediateKind::Reason);
         if !is_optional && !line.operands.is_empty() {
             self.expect(",")?;
         }
@@ -279,7 +294,7 @@ impl<'a> Parser<'a> {
                 Ok((from, parser.operand()?))
             })?;
             (line.blocks, line.operands) = edges.into_iter().unzip();
-        } else if line.op.is_call() {
+        } else if line.op.info().immediate == ImmediateKind::CallInfo {
             line.operands.extend(self.enclosed(PARENTHESES, Self::operand)?);
             self.immediate(line)?;
         } else if line.op.info().immediate != ImmediateKind::None {
@@ -295,9 +310,15 @@ impl<'a> Parser<'a> {
         if self.peek(0).text == "@" {
             return Ok(Operand::Floating(Op::Symbol, self.symbol()?.pack()));
         }
-        if self.sees_numbered("pinned") {
+        if (self.peek(0).text, self.peek(1).text) == (Op::Object.info().name, "@") {
             self.advance();
-            return Ok(Operand::Floating(Op::Pinned, self.integer::<u32>()?.into()));
+            return Ok(Operand::Floating(Op::Object, self.symbol()?.pack()));
+        }
+        for op in [Op::Pinned, Op::Virtual] {
+            if self.sees_numbered(op.info().name) {
+                self.advance();
+                return Ok(Operand::Floating(op, self.integer::<u32>()?.into()));
+            }
         }
         let token = self.advance();
         match token.kind {
@@ -324,6 +345,11 @@ impl<'a> Parser<'a> {
             ImmediateKind::Checkpoint => self.checkpoint()?.pack(),
             ImmediateKind::TrapCode => self.trap_code()?.pack(),
             ImmediateKind::Slack => self.slack()?.pack(),
+            ImmediateKind::Reason if self.eat(",") => self.reason()?.pack(),
+            ImmediateKind::Reason => Reason::CONDITION.pack(),
+            ImmediateKind::ClassTest => {
+                self.read("a kind of class", |text| CLASS_TESTS.value(text))?.pack()
+            }
             ImmediateKind::Table => {
                 line.blocks = self.enclosed(BRACKETS, Self::label)?;
                 0
@@ -361,7 +387,8 @@ impl<'a> Parser<'a> {
             let params = self.enclosed(PARENTHESES, Self::ty)?;
             signature = self.signature(position, &params)?;
         }
-        Ok(CallInfo { signature, repins: self.eat("repins") })
+        let repins = self.eat("repins");
+        Ok(CallInfo { signature, repins, spread: self.setting("spread", Self::integer)?.unwrap_or(0) })
     }
 
     fn checkpoint(&mut self) -> Parsed<Checkpoint> {
@@ -399,6 +426,12 @@ impl<'a> Parser<'a> {
             trap: self.trap_code()?,
             below: self.setting("below", side)?.unwrap_or(0),
             above: self.setting("above", side)?.unwrap_or(0),
+        })
+    }
+
+    fn reason(&mut self) -> Parsed<Reason> {
+        self.read("a reason", |text| {
+            REASONS.value(text).or_else(|| Some(Reason(parse_integer(text)?.try_into().ok()?)))
         })
     }
 

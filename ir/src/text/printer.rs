@@ -3,11 +3,11 @@
 use std::fmt::{self, Display, Formatter, from_fn};
 
 use super::implied::{alike_operands, operand_type};
-use super::spelling::{Name, ROOT_HEAPS, TRAP_CODES, WIDTHS, write_constant};
+use super::spelling::{CLASS_TESTS, CONVENTIONS, Name, ROOT_HEAPS, TRAP_CODES, WIDTHS, write_constant};
 use super::syntax::BLANK;
 use crate::{
-    Access, Block, CallInfo, Checkpoint, Convention, Declarations, Entity, Function, Heap,
-    Immediate, ImmediateKind, Inst, Module, Node, Op, Origin, Resume, Set, Signature, Slack,
+    Access, Block, CallInfo, Checkpoint, ClassTest, Declarations, Entity, Function, Heap,
+    Immediate, ImmediateKind, Inst, Kind, Module, Node, Op, Origin, Reason, Resume, Set, Signature, Slack,
     Symbol, Table, TrapCode, Type, verify,
 };
 
@@ -128,6 +128,10 @@ impl<'a> Printer<'a> {
             None => write!(f, " {}", function.signature)?,
         }
         writeln!(f, " {{")?;
+        for (call, id) in function.inlined.iter().zip(1..) {
+            let callee = symbol(declarations, call.callee);
+            writeln!(f, "    inlined {id} = {callee}{}", origin(call.site))?;
+        }
         function.order.keys().try_for_each(|block| self.block(f, block))?;
         writeln!(f, "}}")
     }
@@ -164,19 +168,16 @@ impl<'a> Printer<'a> {
         }
         write!(f, "{}", inst.op)?;
         let alike = inst.args.get(alike_operands(inst.op).start).and_then(|&arg| self.inst(arg));
-        if inst.op.info().result.only_type(alike.map_or(Type::Void, |arg| arg.ty)) != Some(inst.ty)
-        {
+        let result = inst.op.info().result;
+        let implied = result.only_type(alike.map_or(Type::Void, |arg| arg.ty));
+        if implied != Some(inst.ty) && result != Kind::Declared {
             write!(f, ".{}", inst.ty)?;
         }
         let items = self.items(block, inst);
         if !items.is_empty() {
             write!(f, " {}", separated(items))?;
         }
-        match self.function.nodes.origin(node) {
-            Origin { position: 0, inlining: 0 } => {}
-            Origin { position, inlining: 0 } => write!(f, " at {position}")?,
-            Origin { position, inlining } => write!(f, " at {position} in {inlining}")?,
-        }
+        origin(self.function.nodes.origin(node)).fmt(f)?;
         if self.shows_indices && inst.ty == Type::Void {
             write!(f, "  ; {node}")?;
         }
@@ -205,6 +206,11 @@ impl<'a> Printer<'a> {
             ImmediateKind::Number => items.push(immediate.to_string()),
             ImmediateKind::Symbol => items.push(symbol(declarations, Symbol::unpack(immediate))),
             ImmediateKind::TrapCode => items.push(trap_code(TrapCode::unpack(immediate))),
+            ImmediateKind::Reason if immediate == Reason::CONDITION.pack() => {}
+            ImmediateKind::Reason => items.push(Reason::unpack(immediate).to_string()),
+            ImmediateKind::ClassTest => {
+                items.extend(CLASS_TESTS.word(ClassTest::unpack(immediate)).map(str::to_owned));
+            }
             ImmediateKind::Slack => {
                 let Slack { trap, below, above } = Slack::unpack(immediate);
                 items.push(format!("{} below={below} above={above}", trap_code(trap)));
@@ -250,7 +256,10 @@ impl<'a> Printer<'a> {
                 }
             }
             Op::Symbol => symbol(self.declarations, Symbol::unpack(inst.immediate)),
-            Op::Pinned => format!("pinned {}", inst.immediate),
+            Op::Object => {
+                format!("{} {}", inst.op, symbol(self.declarations, Symbol::unpack(inst.immediate)))
+            }
+            Op::Pinned | Op::Virtual => format!("{} {}", inst.op, inst.immediate),
             Op::Dead => BLANK.to_owned(),
             _ => node.to_string(),
         }
@@ -263,6 +272,14 @@ fn separated(items: impl IntoIterator<Item: ToString>) -> String {
 
 fn name_or_blank(node: Option<Node>) -> String {
     node.map_or_else(|| BLANK.to_owned(), |node| node.to_string())
+}
+
+fn origin(origin: Origin) -> impl Display {
+    from_fn(move |f| match origin {
+        Origin { position: 0, inlining: 0 } => Ok(()),
+        Origin { position, inlining: 0 } => write!(f, " at {position}"),
+        Origin { position, inlining } => write!(f, " at {position} in {inlining}"),
+    })
 }
 
 fn constant(inst: Inst<'_>) -> impl Display {
@@ -315,8 +332,8 @@ fn signature_tail(declarations: &Declarations, signature: &Signature) -> impl Di
             [result] => write!(f, " -> {result}")?,
             results => write!(f, " -> ({})", separated(results))?,
         }
-        if signature.convention == Convention::C {
-            f.write_str(" c")?;
+        if let Some(convention) = CONVENTIONS.word(signature.convention) {
+            write!(f, " {convention}")?;
         }
         for (key, heap) in [("reads", signature.reads), ("writes", signature.writes)] {
             if heap != Heap::WORLD {
@@ -328,14 +345,17 @@ fn signature_tail(declarations: &Declarations, signature: &Signature) -> impl Di
 }
 
 fn call_info(declarations: &Declarations, call: CallInfo) -> String {
-    let repins = if call.repins { " repins" } else { "" };
-    match declarations.find_signature(call.signature) {
-        Some(callee) => {
-            let tail = signature_tail(declarations, callee);
-            format!("({}){tail}{repins}", separated(&callee.params))
-        }
-        None => format!("{}{repins}", call.signature),
+    let mut text = declarations.find_signature(call.signature).map_or_else(
+        || call.signature.to_string(),
+        |callee| format!("({}){}", separated(&callee.params), signature_tail(declarations, callee)),
+    );
+    if call.repins {
+        text += " repins";
     }
+    if call.spread > 0 {
+        text += &format!(" spread={}", call.spread);
+    }
+    text
 }
 
 fn checkpoint(Checkpoint { offset, resume, contexts }: Checkpoint) -> impl Display {

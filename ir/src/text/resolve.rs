@@ -34,6 +34,7 @@ pub(super) fn resolve(
             untyped: FxHashMap::default(),
             floating: FxHashMap::default(),
         };
+        resolver.function.inlined.clone_from(&syntax.inlined);
         resolver.add_blocks(syntax)?;
         resolver.add_nodes(syntax)?;
         resolver.infer_types()?;
@@ -107,7 +108,9 @@ impl<'a> Resolver<'a> {
 
     fn add_line(&mut self, block: Block, line: &'a Line<'a>) -> Parsed {
         let (op, result) = (line.op, line.op.info().result);
-        let ty = line.ty.or(result.only_type(Type::Void)).ok_or_else(|| line.lacks_type())?;
+        let declared = (result == Kind::Declared).then(|| self.result_type(line)).transpose()?;
+        let ty = line.ty.or(declared).or(result.only_type(Type::Void));
+        let ty = ty.ok_or_else(|| line.lacks_type())?;
         let mut inst = Inst { op, ty, args: &[], immediate: line.immediate };
         let targets = line.blocks.iter().filter(|_| op.is_terminator());
         let mut targets =
@@ -146,6 +149,12 @@ impl<'a> Resolver<'a> {
             (None, &[name]) => self.values.define(name, node),
             (None, _) => Err(line.position.error("only a call has several results")),
         }
+    }
+
+    fn result_type(&self, line: &Line<'_>) -> Parsed<Type> {
+        let signature = CallInfo::unpack(line.immediate).signature.some();
+        let signature = signature.ok_or_else(|| line.position.error("give the signature"))?;
+        Ok(self.declarations.signature(signature).results.first().copied().unwrap_or_default())
     }
 
     /// A call that states no signature has that of the function which it names.

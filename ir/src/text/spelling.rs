@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 
 use super::lexer::{TokenKind, scan};
-use crate::{Heap, TrapCode, Type, Width};
+use crate::{ClassTest, Convention, Heap, Reason, TrapCode, Type, Width};
 
 /// The words for some values of `T`.
 pub(super) struct Keywords<T: 'static>(&'static [(&'static str, T)]);
@@ -28,6 +28,39 @@ pub(super) const TRAP_CODES: Keywords<TrapCode> = Keywords(&[
     ("integer_overflow", TrapCode::INTEGER_OVERFLOW),
     ("out_of_bounds", TrapCode::OUT_OF_BOUNDS),
 ]);
+
+pub(super) const REASONS: Keywords<Reason> = Keywords(&[
+    ("condition", Reason::CONDITION),
+    ("overflow", Reason::OVERFLOW),
+    ("type", Reason::TYPE),
+    ("class", Reason::CLASS),
+    ("target", Reason::TARGET),
+    ("bounds", Reason::BOUNDS),
+    ("unvisited", Reason::UNVISITED),
+    ("helper", Reason::HELPER),
+    ("invalidated", Reason::INVALIDATED),
+    ("stress", Reason::STRESS),
+]);
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match REASONS.word(*self) {
+            Some(word) => f.write_str(word),
+            None => self.0.fmt(f),
+        }
+    }
+}
+
+pub(super) const CLASS_TESTS: Keywords<ClassTest> = Keywords(&[
+    ("exact", ClassTest::Exact),
+    ("hierarchy", ClassTest::Hierarchy),
+    ("interface", ClassTest::Interface),
+    ("array", ClassTest::Array),
+    ("unknown", ClassTest::Unknown),
+]);
+
+pub(super) const CONVENTIONS: Keywords<Convention> =
+    Keywords(&[("c", Convention::C), ("helper", Convention::Helper)]);
 
 pub(super) const WIDTHS: Keywords<Width> = Keywords(&[
     ("u8", Width::U8),

@@ -2,7 +2,7 @@
 
 use super::Position;
 use super::lexer::Token;
-use crate::{Op, Origin, SignatureId, Symbol, Type};
+use crate::{InlinedCall, Op, Origin, SignatureId, Symbol, Type};
 
 /// Stands for a parameter or result that has no node, and for a dead slot.
 pub(super) const BLANK: &str = "_";
@@ -12,6 +12,7 @@ pub(super) struct FunctionSyntax<'a> {
     pub(super) symbol: Symbol,
     pub(super) signature: SignatureId,
     pub(super) params: Vec<Token<'a>>,
+    pub(super) inlined: Vec<InlinedCall>,
     pub(super) blocks: Vec<BlockSyntax<'a>>,
 }
 

@@ -59,6 +59,12 @@ pub enum Rule {
     StateDepth,
     #[error("a state must have no more contexts than values")]
     StateContexts,
+    #[error("only states may use a `virtual` or `boxed` value")]
+    Described,
+    #[error("a state must rebuild each of its `virtual` objects once, and have fields only within them")]
+    Rebuilt,
+    #[error("an inlined call must name a declared callee, and lie in an earlier one")]
+    Inlined,
 }
 
 /// The part of a function that breaks a rule.

@@ -6,6 +6,7 @@
 mod blocks;
 mod error;
 mod nodes;
+mod states;
 
 pub use error::{Place, Rule, VerifyError};
 
@@ -28,6 +29,7 @@ pub fn verify(function: &Function, declarations: &Declarations) -> Result<(), Ve
     let order = verifier.reachability()?;
     verifier.operands(&order, &positions)?;
     verifier.anchors()?;
+    verifier.require(verifier.has_inlined_calls_in_order(), Place::Function, Rule::Inlined)?;
     verifier.states(&order)
 }
 
@@ -60,6 +62,14 @@ impl Verifier<'_> {
 
     fn is_declared(&self) -> bool {
         self.has_symbol() && self.declarations.find_signature(self.function.signature).is_some()
+    }
+
+    fn has_inlined_calls_in_order(&self) -> bool {
+        let symbols = self.declarations.symbols().len();
+        let mut calls = self.function.inlined.iter().enumerate();
+        calls.all(|(index, call)| {
+            call.callee.index() < symbols && usize::from(call.site.inlining) <= index
+        })
     }
 
     #[inline]

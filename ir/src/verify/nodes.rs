@@ -1,7 +1,7 @@
 //! The rules for where nodes stand and what they use.
 
-use super::{Place, Rule, STATE_DEPTH_LIMIT, Verified, Verifier};
-use crate::{Block, Checkpoint, Column, Dominators, Entity, Function, Node, Op, Type, check_types};
+use super::{Place, Rule, Verified, Verifier};
+use crate::{Block, Column, Dominators, Entity, Function, Node, Op, check_types};
 
 /// Each listed node's place in its block, counting phis first.
 type Positions = Column<Node, Option<u32>>;
@@ -103,21 +103,5 @@ impl Verifier<'_> {
         let from = *graph.predecessors[block].first()?;
         let last = self.function.terminator(from);
         (nodes.ops[last] == Op::Invoke && graph.successors[from][position] == block).then_some(last)
-    }
-
-    /// Walks in dominance order, so that a caller's depth is known before its callee's.
-    pub(super) fn states(&self, order: &[Block]) -> Verified {
-        let nodes = &self.function.nodes;
-        let mut depths = Column::default();
-        depths.reset(nodes.len(), 0);
-        let listed = order.iter().flat_map(|&block| self.function.listed(block));
-        for state in listed.filter(|&node| nodes.types[node] == Type::State) {
-            let (caller, values) = nodes.split_caller(&nodes.args[state]);
-            depths[state] = 1 + caller.map_or(0, |caller| depths[caller]);
-            self.require(depths[state] <= STATE_DEPTH_LIMIT, state, Rule::StateDepth)?;
-            let contexts = usize::from(nodes.immediate::<Checkpoint>(state).contexts);
-            self.require(contexts <= values.len(), state, Rule::StateContexts)?;
-        }
-        Ok(())
     }
 }

@@ -44,6 +44,8 @@ impl Extend {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Arithmetic {
     Add = 0,
+    /// Sets the flags.
+    Adds = 1,
     Sub = 2,
     /// Sets the flags. Into the zero register, it is `cmp`.
     Subs = 3,

@@ -90,3 +90,24 @@ impl Instruction {
         Self(self.0 | offset << 10)
     }
 }
+
+/// A load that acquires or a store that releases, at a base register.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Ordered {
+    Ldar = 0x08df_fc00,
+    Stlr = 0x089f_fc00,
+    Ldaxr = 0x085f_fc00,
+    /// Its status goes to the register in the `m` field.
+    Stlxr = 0x0800_fc00,
+}
+
+impl Ordered {
+    pub(crate) fn of(self, size: Size) -> Instruction {
+        Instruction(size.bytes().ilog2() << 30 | self as u32)
+    }
+}
+
+impl Instruction {
+    pub(crate) const DMB_ISH: Self = Self(0xd503_3bbf);
+    pub(crate) const DMB_ISHST: Self = Self(0xd503_3abf);
+}

@@ -17,7 +17,7 @@ use surmise_ir::Type;
 pub(crate) use crate::common::{Cc, Shift};
 pub(crate) use floats::{Conversion, FloatBinary, FloatUnary};
 pub(crate) use integers::{Arithmetic, Binary, Bitfield, Choice, Extend, Logic, Product, Unary};
-pub(crate) use memory::{Indexing, Transfer};
+pub(crate) use memory::{Indexing, Ordered, Transfer};
 pub(crate) use sequences::Assembler;
 
 /// The size of a register: `w` or `s`, and `x` or `d`.

@@ -12,7 +12,7 @@ use surmise_ir::{Node, Op, Type};
 pub(crate) use conditions::branch;
 
 use super::assembler::{
-    Binary, Conversion, Extend, Field, FloatBinary, FloatUnary, Instruction, Logic, Size, Unary,
+    Arithmetic, Binary, Conversion, Extend, Field, FloatBinary, FloatUnary, Instruction, Logic, Size, Unary,
 };
 use super::form::{Kind, Pattern, declare};
 
@@ -25,6 +25,16 @@ pub(crate) fn node(s: &mut Selector<'_>, node: Node) -> Kind {
         (Op::Load, &[pointer]) => memory::load(s, ty, pointer, nodes.immediate(node)),
         (Op::Store, &[pointer, value]) => memory::store(s, pointer, value, nodes.immediate(node)),
         (Op::Select, &[test, then, otherwise]) => conditions::select(s, ty, test, then, otherwise),
+        (Op::CheckedMul, &[x, y, _]) => sequence(s, &[x, y]),
+        (Op::CheckedAdd | Op::CheckedSub, &[x, y, _]) => {
+            let setting = if op == Op::CheckedAdd { Arithmetic::Adds } else { Arithmetic::Subs };
+            Kind::Single(arithmetic::with_any(s, setting, Size::Word, x, y))
+        }
+        _ if op.is_atomic() => {
+            // A failed attempt has written the result already.
+            args.iter().for_each(|&arg| s.operand(arg, Constraint::Late));
+            Kind::Atomic
+        }
         _ if op.is_comparison() => conditions::materialize(s, node),
         (_, &[x, y]) => binary(s, op, Size::of(ty), x, y),
         _ => unary(s, op, ty, args[0]),

@@ -208,6 +208,10 @@ impl Assembler<'_> {
         self.three(0xfba0_0000 | number(low) << 12, high, n, m);
     }
 
+    pub(crate) fn smull(&mut self, low: Reg, high: Reg, n: Reg, m: Reg) {
+        self.wide(0xfb80_0000 | number(n) << 16 | number(low) << 12 | number(high) << 8 | number(m));
+    }
+
     pub(crate) fn divide(&mut self, signed: bool, d: Reg, n: Reg, m: Reg) {
         self.three(if signed { 0xfb90_f0f0 } else { 0xfbb0_f0f0 }, d, n, m);
     }

@@ -72,6 +72,13 @@ impl Transfer {
     }
 }
 
+/// What a `dmb` orders, among the cores that share memory.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Barrier {
+    Stores = 0xa,
+    All = 0xb,
+}
+
 impl Assembler<'_> {
     /// Transfers `t` at one of the [`Transfer::OFFSETS`] from `n`.
     pub(crate) fn transfer(&mut self, transfer: Transfer, t: Reg, n: Reg, offset: i32) {
@@ -106,6 +113,27 @@ impl Assembler<'_> {
         } else {
             self.wide(transfer.wide(t, n) | count << 4 | number(m));
         }
+    }
+
+    pub(crate) fn dmb(&mut self, barrier: Barrier) {
+        self.wide(0xf3bf_8f50 | barrier as u32);
+    }
+
+    pub(crate) fn ldrex(&mut self, t: Reg, n: Reg) {
+        self.wide(0xe850_0f00 | number(n) << 16 | number(t) << 12);
+    }
+
+    pub(crate) fn strex(&mut self, status: Reg, t: Reg, n: Reg) {
+        self.wide(0xe840_0000 | number(n) << 16 | number(t) << 12 | number(status) << 8);
+    }
+
+    pub(crate) fn ldrexd(&mut self, [low, high]: [Reg; 2], n: Reg) {
+        self.wide(0xe8d0_007f | number(n) << 16 | number(low) << 12 | number(high) << 8);
+    }
+
+    pub(crate) fn strexd(&mut self, status: Reg, [low, high]: [Reg; 2], n: Reg) {
+        let registers = number(n) << 16 | number(low) << 12 | number(high) << 8 | number(status);
+        self.wide(0xe8c0_0070 | registers);
     }
 
     pub(crate) fn push(&mut self, registers: RegSet) {

@@ -15,7 +15,7 @@ use surmise_codegen::{CodeBuffer, Reg};
 
 pub(crate) use floats::{FloatBinary, FloatUnary, Precision};
 pub(crate) use integers::{Alu, Flags, Operand, Product, Unary};
-pub(crate) use memory::Transfer;
+pub(crate) use memory::{Barrier, Transfer};
 pub(crate) use sequences::is_one_move;
 
 use crate::common::Cc;

@@ -27,6 +27,20 @@ impl Operation<'_, '_> {
         branches::branch_if(cc)
     }
 
+    /// Adds or subtracts, and gives the branch that is taken if the result fits.
+    pub(crate) fn checked(mut self, pattern: Pattern) -> Jump {
+        self.define(Flags::Set, self.emitter.result(), pattern);
+        branches::branch_if(Cc::Vc)
+    }
+
+    /// Multiplies to 64 bits, and gives the branch that is taken if 32 hold the product.
+    pub(crate) fn checked_multiply(mut self) -> Jump {
+        let (to, [x, y]) = (self.emitter.result(), self.regs());
+        self.asm().smull(to, SCRATCH, x, y);
+        self.asm().test(Alu::Sub, SCRATCH, Operand::Shifted(to, Shift::Asr, 31));
+        branches::branch_if(Cc::Eq)
+    }
+
     /// Equality and the carry can be turned into a number without an IT block.
     pub(super) fn flag(&mut self, check: Check, cc: Cc) {
         let to = self.emitter.result();

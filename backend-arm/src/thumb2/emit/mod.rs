@@ -3,6 +3,7 @@
 //! The result may share a register with an operand that is not late, so it is written after those
 //! are read.
 
+mod atomics;
 mod conditions;
 mod floats;
 mod integers;
@@ -67,6 +68,7 @@ impl<'a, 'b> Operation<'a, 'b> {
             }
             Kind::Flag(check, cc) => self.flag(check, cc),
             Kind::Choose(arms, check, cc) => self.choose(arms, check, cc),
+            Kind::Atomic => self.atomic(),
             Kind::Routine(routine) => self.call_routine(routine),
             Kind::Plain
                 if self.emitter.ty().is_float() || self.emitter.argument_type().is_float() =>

@@ -25,6 +25,12 @@ pub(crate) fn node(target: Thumb2, s: &mut Selector<'_>, node: Node) -> Kind {
         (Op::Load, &[pointer]) => memory::load(s, ty, pointer, nodes.immediate(node)),
         (Op::Store, &[pointer, value]) => memory::store(s, pointer, value, nodes.immediate(node)),
         (Op::Select, &[test, then, otherwise]) => conditions::select(s, test, [then, otherwise]),
+        (Op::CheckedMul, &[x, y, _]) => plain(s, &[x, y]),
+        (Op::CheckedAdd | Op::CheckedSub, &[x, y, _]) => {
+            let alu = if op == Op::CheckedAdd { Alu::Add } else { Alu::Sub };
+            Kind::Alu(pattern_with(s, alu, [x, y], Flags::Set, Constraint::Reg))
+        }
+        _ if op.is_atomic() => atomic(s, args),
         _ if op.is_comparison() => conditions::materialize(s, node),
         _ if let Some(routine) = Routine::of(op, nodes.types[args[0]], ty)
             && !(target.divides && ty == Type::I32) =>
@@ -85,6 +91,19 @@ fn unary(s: &mut Selector<'_>, op: Op, ty: Type, x: Node) -> Kind {
         }
         _ => plain(s, &[x]),
     }
+}
+
+fn atomic(s: &mut Selector<'_>, args: &[Node]) -> Kind {
+    match *args {
+        [address, value] if s.nodes.types[value].is_wide() => {
+            let [low, high] = s.pair(value);
+            late(s, &[address, low, high]);
+            s.temp(Class::Int);
+        }
+        // A failed attempt has written the result already.
+        _ => _ = late(s, args),
+    }
+    Kind::Atomic
 }
 
 fn plain(s: &mut Selector<'_>, operands: &[Node]) -> Kind {

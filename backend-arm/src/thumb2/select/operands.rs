@@ -26,7 +26,7 @@ pub(super) fn declare(s: &mut Selector<'_>, value: Node) {
 
 #[inline]
 fn declare_as(s: &mut Selector<'_>, value: Node, constraint: Constraint) {
-    s.operand(converted(s, value).unwrap_or(value), constraint);
+    s.operand(converted(s, value).unwrap_or_else(|| s.unextended(value)), constraint);
 }
 
 #[inline]
