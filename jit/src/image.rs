@@ -1,9 +1,10 @@
 //! Linked code, and the way from an address back to its function.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
 
-use surmise_codegen::{CompiledFunction, Linkage, Linked};
+use surmise_codegen::{CallSite, CompiledFunction, Linkage, Linked, Safepoint};
 use surmise_ir::{Declarations, Symbol};
 
 use crate::link::{Addresses, LinkError, link};
@@ -21,6 +22,12 @@ pub(crate) struct Placed {
     pub(crate) metadata: Tables,
 }
 
+impl Placed {
+    pub(crate) fn safepoint(&self, call: &CallSite) -> Option<Safepoint<'_>> {
+        Some(self.metadata.speculation.as_ref()?.safepoint(call.safepoint?))
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Loaded {
     pub(crate) code: Executable,
@@ -28,9 +35,30 @@ pub(crate) struct Loaded {
     pub(crate) addresses: Addresses,
     /// The target and offset of each veneer.
     pub(crate) veneers: Vec<(Linked, usize)>,
+    /// The symbols that have one of the memory's cells, in order.
+    pub(crate) cells: Vec<Symbol>,
+    pub(crate) is_entered_in_loop: bool,
+    is_invalid: AtomicBool,
 }
 
 impl Loaded {
+    pub(crate) fn new(code: Executable, functions: Vec<Placed>, addresses: Addresses, veneers: Vec<(Linked, usize)>) -> Self {
+        let (cells, is_entered_in_loop, is_invalid) = Default::default();
+        Self { code, functions, addresses, veneers, cells, is_entered_in_loop, is_invalid }
+    }
+
+    /// What the code gets for `symbol` now.
+    pub(crate) fn value_of(&self, symbol: Symbol) -> usize {
+        match self.cells.binary_search(&symbol) {
+            Ok(index) => self.code.cells()[index].load(Ordering::Relaxed),
+            Err(_) => self.addresses[&symbol],
+        }
+    }
+
+    pub(crate) fn is_invalid(&self) -> bool {
+        self.is_invalid.load(Ordering::Acquire)
+    }
+
     fn function_at(&self, address: usize) -> Option<&Placed> {
         let after = self.functions.partition_point(|function| function.start <= address);
         self.functions[..after].last().filter(|_| self.code.addresses().contains(&address))
@@ -66,6 +94,12 @@ impl Image {
     /// called: on ARMv7 its lowest bit is set, as for any Thumb code.
     pub fn address(&self, symbol: Symbol) -> Option<usize> {
         self.0.addresses.get(&symbol).copied()
+    }
+
+    /// Marks the code as one that must not go on. Each thread that may be running it then has to
+    /// [abandon](crate::Stack::abandon_invalid_frames) its frames.
+    pub fn invalidate(&self) {
+        self.0.is_invalid.store(true, Ordering::Release);
     }
 
     /// The function that holds `address`, if it is in this image.

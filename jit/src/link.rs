@@ -1,5 +1,7 @@
 //! Places functions side by side and fills in their references.
 
+use std::sync::atomic::Ordering;
+
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use surmise_codegen::{CompiledFunction, Linkage, Linked, Relocation, RelocationKind};
@@ -20,6 +22,12 @@ pub enum LinkError {
     /// Two functions have one symbol.
     #[error("symbol `{0}` is defined twice")]
     Duplicate(String),
+    /// The code depends on an assumption that has been broken since it was compiled.
+    #[error("assumption `{0}` no longer holds")]
+    Broken(String),
+    /// A symbol is bound to something that the code cannot use in its place.
+    #[error("symbol `{0}` must be bound to {1}")]
+    Misbound(String, &'static str),
     /// The system refused.
     #[error("cannot map code: {0}")]
     Memory(#[from] std::io::Error),
@@ -99,13 +107,56 @@ pub(crate) fn link(
             placed.push(Placed { start: base + start, symbol, metadata: Tables::Ready(metadata) });
         }
     }
-    Ok(Loaded { code: memory.publish()?, functions: placed, addresses, veneers })
+    Ok(Loaded::new(memory.publish()?, placed, addresses, veneers))
+}
+
+/// Links one function into pages of its own. Each of `cells`, which are in the order of their
+/// symbols, becomes a cell that can change while the code does not.
+pub(crate) fn link_alone(
+    linkage: &dyn Linkage,
+    function: &CompiledFunction,
+    cells: &[(Symbol, usize)],
+) -> Result<Loaded, LinkError> {
+    let own = Linked::Symbol(function.symbol);
+    let is_far = |at: &&Relocation| at.kind != RelocationKind::Address && at.target != own;
+    let veneers: IndexSet<_, FxBuildHasher> = function.relocations.iter().filter(is_far).map(|at| at.target).collect();
+    let veneers_start = function.code.len().next_multiple_of(VENEER_SIZE);
+    let mut memory = Writable::pooled(veneers_start + veneers.len() * VENEER_SIZE, cells.len())?;
+    memory.cells().iter().zip(cells).for_each(|(cell, &(_, value))| cell.store(value, Ordering::Relaxed));
+    let first_cell = memory.cells().as_ptr() as usize;
+    let index = |symbol| cells.partition_point(|&(other, _)| other < symbol);
+
+    let bytes = memory.bytes();
+    let base = bytes.as_ptr() as usize;
+    bytes[..function.code.len()].copy_from_slice(&function.code);
+    for (&target, veneer) in veneers.iter().zip(bytes[veneers_start..].as_chunks_mut().0) {
+        *veneer = linkage.veneer(address_with(target, |symbol| cells[index(symbol)].1) as u64);
+    }
+    for &Relocation { offset, kind, target } in &function.relocations {
+        let to = match (kind, target, veneers.get_index_of(&target)) {
+            (RelocationKind::Address, Linked::Symbol(symbol), _) => first_cell + index(symbol) * size_of::<usize>(),
+            (_, _, Some(veneer)) => (base + veneers_start + veneer * VENEER_SIZE) | CODE_BIT,
+            _ => base | CODE_BIT,
+        };
+        linkage.patch(kind, &mut bytes[offset as usize..], (base + offset as usize) as u64, to as u64);
+    }
+    let metadata = Tables::Ready(function.metadata.clone());
+    let placed = vec![Placed { start: base, symbol: function.symbol, metadata }];
+    let mut loaded = Loaded::new(memory.publish()?, placed, Addresses::default(), Vec::new());
+    loaded.cells.extend(cells.iter().map(|&(symbol, _)| symbol));
+    Ok(loaded)
 }
 
 pub(crate) fn address_of(target: Linked, addresses: &Addresses) -> usize {
+    address_with(target, |symbol| addresses[&symbol])
+}
+
+fn address_with(target: Linked, bound: impl Fn(Symbol) -> usize) -> usize {
     match target {
-        Linked::Symbol(symbol) => addresses[&symbol],
+        Linked::Symbol(symbol) => bound(symbol),
         Linked::Throw => crate::arch::throw as *const () as usize,
+        Linked::Exit => crate::arch::exit as *const () as usize,
+        Linked::Helper => crate::arch::call_helper as *const () as usize,
         Linked::Routine(routine) => crate::routines::address(routine),
     }
 }
@@ -135,7 +186,7 @@ fn lay_out(
         let members = first..offsets.len();
         let is_member = |target| match target {
             Linked::Symbol(symbol) => indices.get(&symbol).is_some_and(|i| members.contains(i)),
-            Linked::Throw | Linked::Routine(_) => false,
+            _ => false,
         };
         let veneers: IndexSet<_, _> = (functions[members.clone()].iter())
             .flat_map(|function| &function.relocations)

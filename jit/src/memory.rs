@@ -1,15 +1,45 @@
 //! Executable memory. A page is writable or executable, never both.
 
-use std::io;
+use std::ops::Range;
+use std::sync::atomic::AtomicUsize;
+use std::{io, slice};
 
-use memmap2::{Advice, Mmap, MmapMut};
+use memmap2::{Advice, MmapMut, MmapRaw};
 
-/// Memory for code that is still being written.
-pub(crate) struct Writable(MmapMut);
+use crate::pool::Pages;
+use crate::stack::check;
+
+#[derive(Debug)]
+enum Memory {
+    Mapped(MmapRaw),
+    Pooled(Pages),
+}
+
+impl Memory {
+    fn addresses(&self) -> Range<usize> {
+        match self {
+            Self::Mapped(map) => map.as_ptr() as usize..map.as_ptr() as usize + map.len(),
+            Self::Pooled(pages) => pages.code(),
+        }
+    }
+
+    fn cells(&self) -> &[AtomicUsize] {
+        if let Self::Pooled(pages) = self { pages.cells() } else { &[] }
+    }
+
+    fn protect(&self, access: libc::c_int) -> io::Result<()> {
+        let pages = self.addresses();
+        // SAFETY: these whole pages are ours alone, and no code in them runs yet.
+        check(unsafe { libc::mprotect(pages.start as *mut _, pages.len(), libc::PROT_READ | access) })
+    }
+}
+
+/// Memory for code that is still being written, and how many bytes of it are needed.
+pub(crate) struct Writable(Memory, usize);
 
 /// Code that can run and can no longer change.
 #[derive(Debug)]
-pub(crate) struct Executable(Mmap);
+pub(crate) struct Executable(Memory);
 
 impl Writable {
     pub(crate) fn new(len: usize) -> io::Result<Self> {
@@ -18,31 +48,50 @@ impl Writable {
             // All of it is about to be written, so a fault for each page would be wasted.
             let _ = [Advice::HugePage, Advice::PopulateWrite].map(|advice| memory.advise(advice));
         }
-        Ok(Self(memory))
+        Ok(Self(Memory::Mapped(memory.into()), len.max(1)))
+    }
+
+    /// Memory for one function, with `cells` words within its reach that stay writable.
+    pub(crate) fn pooled(len: usize, cells: usize) -> io::Result<Self> {
+        let memory = Memory::Pooled(Pages::take(len, cells)?);
+        memory.protect(libc::PROT_WRITE)?;
+        Ok(Self(memory, len))
     }
 
     pub(crate) fn bytes(&mut self) -> &mut [u8] {
-        &mut self.0
+        // SAFETY: the pages are writable and ours alone.
+        unsafe { slice::from_raw_parts_mut(self.0.addresses().start as *mut u8, self.1) }
+    }
+
+    pub(crate) fn cells(&self) -> &[AtomicUsize] {
+        self.0.cells()
     }
 
     /// The only way to an [`Executable`], so no code can run without the flush.
     pub(crate) fn publish(self) -> io::Result<Executable> {
-        let code = self.0.make_exec()?;
-        crate::arch::flush_instructions(&code);
+        self.0.protect(libc::PROT_EXEC)?;
+        let code = Executable(self.0);
+        let written = &code.bytes()[..self.1];
+        crate::arch::flush_instructions(written);
         #[cfg(test)]
-        tests::FLUSHED.set(code.as_ptr() as usize..code.as_ptr() as usize + code.len());
-        Ok(Executable(code))
+        tests::FLUSHED.set(written.as_ptr() as usize..written.as_ptr() as usize + written.len());
+        Ok(code)
     }
 }
 
 impl Executable {
     pub(crate) fn bytes(&self) -> &[u8] {
-        &self.0
+        let pages = self.addresses();
+        // SAFETY: the pages are readable, and do not change while they are ours.
+        unsafe { slice::from_raw_parts(pages.start as *const u8, pages.len()) }
     }
 
-    pub(crate) fn addresses(&self) -> std::ops::Range<usize> {
-        let start = self.0.as_ptr() as usize;
-        start..start + self.0.len()
+    pub(crate) fn addresses(&self) -> Range<usize> {
+        self.0.addresses()
+    }
+
+    pub(crate) fn cells(&self) -> &[AtomicUsize] {
+        self.0.cells()
     }
 }
 
@@ -58,7 +107,9 @@ mod tests {
     /// An emulator runs stale code correctly, so only this shows a missing flush.
     #[test]
     fn published_code_is_flushed() {
-        let code = Writable::new(10_000).unwrap().publish().unwrap();
-        assert_eq!(FLUSHED.take(), code.addresses());
+        for memory in [Writable::new(10_000), Writable::pooled(10_000, 3)] {
+            let start = memory.unwrap().publish().unwrap().addresses().start;
+            assert_eq!(FLUSHED.take(), start..start + 10_000);
+        }
     }
 }

@@ -4,13 +4,12 @@ use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
 use std::{io, mem, ptr};
 
-use surmise_codegen::{FrameState, Part, ValueLocation};
-use surmise_ir::{Frame, Origin, TrapCode, Type};
+use surmise_ir::{Origin, TrapCode};
 
 use crate::activation::{Abort, Activation, Trap};
 use crate::arch::{self, Context};
-use crate::image::{Loaded, with_function_at};
-use crate::stack::check;
+use crate::image::with_function_at;
+use crate::stack::{check, guard_below};
 
 const SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
 
@@ -61,10 +60,10 @@ unsafe fn end_activation(
 ) -> Option<()> {
     Activation::with_innermost(|activation| {
         // SAFETY: the caller vouches for the context.
-        let mut context = unsafe { arch::read_context(interrupted) };
-        let overflowed = signal == libc::SIGSEGV && activation.stack_guard.contains(&address);
-        let abort = explain(&context, overflowed)?;
-        activation.end(&mut context, abort);
+        let instruction = unsafe { arch::interrupted_at(interrupted) };
+        let overflowed = signal == libc::SIGSEGV && guard_below(activation.stack_bottom).contains(&address);
+        let mut context = Context::default();
+        activation.end(&mut context, Abort::Trap(explain(instruction, overflowed)?));
         // SAFETY: as above; the new pc and sp are those of the live activation.
         unsafe { arch::redirect(interrupted, &context) };
         Some(())
@@ -72,47 +71,14 @@ unsafe fn end_activation(
 }
 
 /// What the interrupted instruction meant by its signal, if it is compiled code's.
-///
-/// Compiled code holds no lock and is not inside the allocator, so it is safe to allocate here.
-fn explain(context: &Context, overflowed: bool) -> Option<Abort> {
-    let address = context.instruction();
-    let trap = |code, origin| Abort::Trap(Trap { code, address, origin });
-    with_function_at(address, |image, function, offset| {
-        if overflowed {
-            Some(trap(TrapCode::STACK_OVERFLOW, None))
-        } else if let Some(site) = function.metadata.trap_at(offset) {
-            Some(trap(site.code, Some(Origin { position: site.position, inlining: site.inlining })))
-        } else {
-            let frames = &function.metadata.exit_at(offset)?.frames;
-            Some(Abort::Deoptimized(frames.iter().map(|f| read_frame(image, context, f)).collect()))
-        }
-    })?
-}
-
-fn read_frame(image: &Loaded, context: &Context, frame: &FrameState) -> Frame {
-    let read_part = |ty: Type, part| match part {
-        Part::Reg(reg) => ty.wrap(context.registers[reg.index()]),
-        Part::Constant(bits) => ty.sized(usize::BITS).wrap(bits),
-        Part::Symbol(symbol) => image.addresses[&symbol] as u64,
-        Part::Stack(offset) => {
-            let slot = context.sp + offset as usize;
-            // SAFETY: the compiler recorded a slot of this size in the interrupted frame.
-            unsafe {
-                match ty.bits(usize::BITS) {
-                    32 => (slot as *const u32).read().into(),
-                    _ => (slot as *const u64).read_unaligned(),
-                }
-            }
-        }
-    };
-    let read = |(ty, location)| match location {
-        ValueLocation::Whole(part) => read_part(ty, part),
-        ValueLocation::Pair(low, high) => {
-            read_part(Type::I32, high) << 32 | read_part(Type::I32, low)
-        }
-    };
-    let values = frame.values.iter().map(|value| value.map(read)).collect();
-    Frame { checkpoint: frame.checkpoint, inlining: frame.inlining, values }
+fn explain(address: usize, overflowed: bool) -> Option<Trap> {
+    if overflowed {
+        let is_ours = arch::probes_for_exit(address) || with_function_at(address, |_, _, _| ()).is_some();
+        return is_ours.then_some(Trap { code: TrapCode::STACK_OVERFLOW, address, origin: None });
+    }
+    let site = with_function_at(address, |_, function, at| function.metadata.trap_at(at).copied())??;
+    let origin = Origin { position: site.position, inlining: site.inlining };
+    Some(Trap { code: site.code, address, origin: Some(origin) })
 }
 
 /// Does what would have happened without our handler.

@@ -86,7 +86,7 @@ impl Image {
             Placed { start: base + start, symbol, metadata }
         };
         let functions = functions.into_iter().map(place).collect();
-        Some(Self::register(Loaded { code: memory.publish().ok()?, functions, addresses, veneers }))
+        Some(Self::register(Loaded::new(memory.publish().ok()?, functions, addresses, veneers)))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The stacks of a thread that runs compiled code: one for the code, one for signals.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 use std::{io, mem, ptr};
 
@@ -14,19 +15,55 @@ pub const STACK_SIZE: usize = if usize::BITS == 32 { 4 << 20 } else { 16 << 20 }
 const GUARD_SIZE: usize = 2 * HOST_STACK_RESERVE as usize;
 const SIGNAL_STACK_SIZE: usize = 256 << 10;
 
+/// The bytes at the top of the code's stack that hold the address of the innermost activation.
+pub(crate) const HEADER_SIZE: usize = 16;
+
+thread_local!(static STACKS: OnceCell<Stacks> = const { OnceCell::new() });
+
+/// The lowest address in a frame at which this thread's compiled code still has `room` bytes of
+/// stack, and can then call Rust. A VM that compares a `stack_area` with it can throw its own error
+/// where the code would trap.
+///
+/// # Errors
+/// If the stack cannot be made.
+pub fn stack_limit(room: usize) -> io::Result<usize> {
+    Ok(code_stack()?.start + HOST_STACK_RESERVE as usize + room)
+}
+
+/// The addresses of this thread's stack for compiled code. They start at a multiple of their number,
+/// so that a stack pointer leads to the header.
+#[inline]
+pub(crate) fn code_stack() -> io::Result<Range<usize>> {
+    STACKS.with(|stacks| {
+        let stacks = match stacks.get() {
+            Some(stacks) => stacks,
+            None => Stacks::new().map(|new| stacks.get_or_init(|| new))?,
+        };
+        Ok(stacks.bottom..stacks.bottom + STACK_SIZE)
+    })
+}
+
+/// The addresses whose use means that the stack at `bottom` has overflowed.
+pub(crate) fn guard_below(bottom: usize) -> Range<usize> {
+    bottom - GUARD_SIZE..bottom
+}
+
 /// From low addresses to high: a guard, the signal stack, a guard, the code's stack.
-pub(crate) struct Stacks {
+struct Stacks {
     memory: MmapMut,
+    bottom: usize,
     previous_signal_stack: libc::stack_t,
 }
 
 impl Stacks {
     const CODE_GUARD: usize = GUARD_SIZE + SIGNAL_STACK_SIZE;
 
-    pub(crate) fn new() -> io::Result<Self> {
-        let len = Self::CODE_GUARD + GUARD_SIZE + STACK_SIZE;
+    fn new() -> io::Result<Self> {
+        let len = Self::CODE_GUARD + GUARD_SIZE + 2 * STACK_SIZE;
         let mut memory = MmapOptions::new().len(len).stack().no_reserve_swap().map_anon()?;
-        for start in [0, Self::CODE_GUARD] {
+        let base = memory.as_ptr() as usize;
+        let bottom = (base + Self::CODE_GUARD + GUARD_SIZE).next_multiple_of(STACK_SIZE);
+        for start in [0, guard_below(bottom).start - base] {
             let guard = memory[start..].as_mut_ptr().cast();
             // SAFETY: the pages are ours, and nothing reads the mapping as a slice from here on.
             check(unsafe { libc::mprotect(guard, GUARD_SIZE, libc::PROT_NONE) })?;
@@ -36,17 +73,7 @@ impl Stacks {
         let mut previous_signal_stack = ours;
         // SAFETY: the memory lives until `drop` has taken the signal stack away again.
         check(unsafe { libc::sigaltstack(&ours, &mut previous_signal_stack) })?;
-        Ok(Self { memory, previous_signal_stack })
-    }
-
-    /// The addresses whose use means that the code's stack has overflowed.
-    pub(crate) fn guard(&self) -> Range<usize> {
-        let start = self.memory.as_ptr() as usize + Self::CODE_GUARD;
-        start..start + GUARD_SIZE
-    }
-
-    pub(crate) fn top(&self) -> usize {
-        self.guard().end + STACK_SIZE
+        Ok(Self { memory, bottom, previous_signal_stack })
     }
 }
 

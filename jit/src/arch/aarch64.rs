@@ -2,11 +2,15 @@
 
 use std::arch::naked_asm;
 
-use surmise_codegen::Reg;
+use surmise_codegen::HOST_STACK_RESERVE;
 
-use super::Context;
+use super::{Context, Top};
+use crate::stack::{HEADER_SIZE, STACK_SIZE};
 
-/// Stores or loads what C preserves, each at `base` plus eight times its [`Reg::index`].
+/// The bytes of [`exit`] up to the end of its probe.
+pub(super) const PROBE_END: usize = 8;
+
+/// Stores or loads what C preserves, each at `base` plus eight times its index.
 macro_rules! preserved {
     ($op:literal) => {
         concat!(
@@ -16,6 +20,33 @@ macro_rules! preserved {
             ".irp n, 8, 9, 10, 11, 12, 13, 14, 15\n",
             concat!($op, " d\\n, [sp, {base} + 8 * (32 + \\n)]\n"),
             ".endr",
+        )
+    };
+}
+
+/// Likewise for the other registers that can hold values.
+macro_rules! volatile {
+    ($op:literal) => {
+        concat!(
+            ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n",
+            concat!($op, " x\\n, [sp, {base} + 8 * \\n]\n"),
+            ".endr\n",
+            ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29\n",
+            concat!($op, " d\\n, [sp, {base} + 8 * (32 + \\n)]\n"),
+            ".endr",
+        )
+    };
+}
+
+/// Stores or loads the preserved registers that can hold references, in the [`Top`] at `x17`.
+macro_rules! traced {
+    ($op:literal) => {
+        concat!(
+            concat!($op, " x19, x20, [x17, {base} + 8 * 19]\n"),
+            concat!($op, " x21, x22, [x17, {base} + 8 * 21]\n"),
+            concat!($op, " x23, x24, [x17, {base} + 8 * 23]\n"),
+            concat!($op, " x25, x26, [x17, {base} + 8 * 25]\n"),
+            concat!($op, " x27, x28, [x17, {base} + 8 * 27]"),
         )
     };
 }
@@ -59,7 +90,7 @@ pub(crate) unsafe extern "C" fn leave() {
     )
 }
 
-/// Goes on at the handler of `exception`, which finds it in `x0`.
+/// Goes on at the handler of `exception`.
 #[unsafe(naked)]
 pub(crate) unsafe extern "C" fn throw(exception: u64) -> ! {
     naked_asm!(
@@ -67,55 +98,90 @@ pub(crate) unsafe extern "C" fn throw(exception: u64) -> ! {
         "sub sp, sp, {size}",
         "str x16, [sp, {sp}]",
         "str x30, [sp, {pc}]",
-        "str x0, [sp, {base}]",
         preserved!("str"),
         "mov x1, sp",
         "bl {unwind}",
-        preserved!("ldr"),
-        "ldr x0, [sp, {base}]",
-        "ldr x16, [sp, {pc}]",
-        "ldr x17, [sp, {sp}]",
-        "mov sp, x17",
-        "br x16",
+        "b {restore}",
         size = const Context::SIZE,
         sp = const Context::SP,
         pc = const Context::PC,
         base = const Context::REGISTERS,
         unwind = sym crate::unwind::unwind,
+        restore = sym restore,
     )
 }
 
-/// The record of the float registers, from the kernel's `asm/sigcontext.h`.
-#[repr(C)]
-struct FloatRecord {
-    magic: u32,
-    size: u32,
-    status: [u32; 2],
-    registers: [u128; 32],
+/// Saves every register, and deoptimizes at the exit whose stub has called it.
+#[unsafe(naked)]
+pub(crate) unsafe extern "C" fn exit() -> ! {
+    naked_asm!(
+        "sub x16, sp, {reserve}",
+        "ldr xzr, [x16]",
+        "mov x16, sp",
+        "sub sp, sp, {size}",
+        "str x16, [sp, {sp}]",
+        "str x30, [sp, {pc}]",
+        volatile!("str"),
+        preserved!("str"),
+        "mov x0, sp",
+        "bl {exit}",
+        "b {restore}",
+        reserve = const HOST_STACK_RESERVE,
+        size = const Context::SIZE,
+        sp = const Context::SP,
+        pc = const Context::PC,
+        base = const Context::REGISTERS,
+        exit = sym crate::unwind::exit,
+        restore = sym restore,
+    )
 }
 
-const FLOAT_MAGIC: u32 = 0x4650_8001;
+/// Goes on with the context at the stack pointer, as a call's return would.
+#[unsafe(naked)]
+unsafe extern "C" fn restore() -> ! {
+    naked_asm!(
+        volatile!("ldr"),
+        preserved!("ldr"),
+        "ldr x16, [sp, {pc}]",
+        "ldr x17, [sp, {sp}]",
+        "mov sp, x17",
+        "br x16",
+        sp = const Context::SP,
+        pc = const Context::PC,
+        base = const Context::REGISTERS,
+    )
+}
+
+/// Calls the address in `x15` with its own arguments, while the innermost [`Top`] is filled in.
+#[unsafe(naked)]
+pub(crate) unsafe extern "C" fn call_helper() {
+    naked_asm!(
+        "mov x16, sp",
+        "orr x17, x16, {mask}",
+        "ldur x17, [x17, 1 - {header}]",
+        "str x16, [x17, {sp}]",
+        "str x30, [x17, {pc}]",
+        traced!("stp"),
+        "mov x19, x17",
+        "blr x15",
+        "mov x17, x19",
+        traced!("ldp"),
+        "ldr x30, [x17, {pc}]",
+        "str xzr, [x17, {pc}]",
+        "ret",
+        mask = const STACK_SIZE - 1,
+        header = const HEADER_SIZE,
+        sp = const Top::SP,
+        pc = const Top::PC,
+        base = const Top::REGISTERS,
+    )
+}
 
 /// # Safety
 /// `interrupted` must come from the kernel.
-pub(crate) unsafe fn read_context(interrupted: *mut libc::ucontext_t) -> Context {
-    let mut registers = [0; Reg::COUNT];
-    // SAFETY: the kernel fills in the machine context. A list of records follows `pstate`, aligned
-    // to 16 bytes, and always has one for the float registers.
-    unsafe {
-        let machine = &raw const (*interrupted).uc_mcontext;
-        registers[..31].copy_from_slice(&(*machine).regs);
-        let end = (&raw const (*machine).pstate).add(1);
-        let mut record = end.map_addr(|address| address.next_multiple_of(16)).cast::<FloatRecord>();
-        while (*record).magic != FLOAT_MAGIC {
-            record = record.byte_add((*record).size as usize);
-        }
-        for (bits, vector) in registers[Reg::float(0).index()..].iter_mut().zip((*record).registers)
-        {
-            *bits = vector as u64;
-        }
-        Context { sp: (*machine).sp as usize, pc: (*machine).pc as usize, registers }
-    }
+pub(crate) unsafe fn interrupted_at(interrupted: *mut libc::ucontext_t) -> usize {
+    // SAFETY: the kernel fills in the machine context.
+    unsafe { (*interrupted).uc_mcontext.pc as usize }
 }
 
 /// Makes the thread go on at the pc and sp of `context`.

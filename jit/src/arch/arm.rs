@@ -4,11 +4,15 @@
 
 use std::arch::naked_asm;
 
-use surmise_codegen::Reg;
+use surmise_codegen::HOST_STACK_RESERVE;
 
-use super::{CODE_BIT, Context};
+use super::{CODE_BIT, Context, Top};
+use crate::stack::{HEADER_SIZE, STACK_SIZE};
 
-/// Stores or loads what C preserves, each at `base` plus eight times its [`Reg::index`].
+/// The bytes of [`exit`] up to the end of its probe.
+pub(super) const PROBE_END: usize = 8;
+
+/// Stores or loads what C preserves, each at `base` plus eight times its index.
 macro_rules! preserved {
     ($op:literal) => {
         concat!(
@@ -17,6 +21,21 @@ macro_rules! preserved {
             concat!($op, " r\\n, [sp, #{base} + 8 * \\n]\n"),
             ".endr\n",
             ".irp n, 8, 9, 10, 11, 12, 13, 14, 15\n",
+            concat!("v", $op, " d\\n, [sp, #{base} + 8 * (32 + \\n)]\n"),
+            ".endr",
+        )
+    };
+}
+
+/// Likewise for the registers of arguments and results.
+macro_rules! volatile {
+    ($op:literal) => {
+        concat!(
+            ".fpu vfpv3-d16\n",
+            ".irp n, 0, 1, 2, 3\n",
+            concat!($op, " r\\n, [sp, #{base} + 8 * \\n]\n"),
+            ".endr\n",
+            ".irp n, 0, 1, 2, 3, 4, 5, 6, 7\n",
             concat!("v", $op, " d\\n, [sp, #{base} + 8 * (32 + \\n)]\n"),
             ".endr",
         )
@@ -63,7 +82,7 @@ pub(crate) unsafe extern "C" fn leave() {
     )
 }
 
-/// Goes on at the handler of `exception`, which finds it in `r0` and `r1`.
+/// Goes on at the handler of `exception`.
 #[unsafe(naked)]
 pub(crate) unsafe extern "C" fn throw(exception: u64) -> ! {
     naked_asm!(
@@ -71,33 +90,92 @@ pub(crate) unsafe extern "C" fn throw(exception: u64) -> ! {
         "sub sp, sp, #{size}",
         "str r12, [sp, #{sp}]",
         "str lr, [sp, #{pc}]",
-        "strd r0, r1, [sp, #{base}]",
         preserved!("str"),
         "mov r2, sp",
         "bl {unwind}",
-        preserved!("ldr"),
-        "ldrd r0, r1, [sp, #{base}]",
-        "ldr r2, [sp, #{pc}]",
-        "ldr r3, [sp, #{sp}]",
-        "mov sp, r3",
-        "bx r2",
+        "b {restore}",
         size = const Context::SIZE,
         sp = const Context::SP,
         pc = const Context::PC,
         base = const Context::REGISTERS,
         unwind = sym crate::unwind::unwind,
+        restore = sym restore,
     )
 }
 
-/// The record of the float registers, from the kernel's `asm/ucontext.h`.
-#[repr(C)]
-struct FloatRecord {
-    magic: u32,
-    size: u32,
-    registers: [u64; 32],
+/// Saves every register, and deoptimizes at the exit whose stub has pushed `lr` and called it.
+#[unsafe(naked)]
+pub(crate) unsafe extern "C" fn exit() -> ! {
+    naked_asm!(
+        "sub r12, sp, #{reserve}",
+        "ldr r12, [r12]",
+        "add r12, sp, #4",
+        "sub sp, sp, #{size} + 4",
+        "str r12, [sp, #{sp}]",
+        "str lr, [sp, #{pc}]",
+        "ldr lr, [r12, #-4]",
+        volatile!("str"),
+        preserved!("str"),
+        "mov r0, sp",
+        "bl {exit}",
+        "b {restore}",
+        reserve = const HOST_STACK_RESERVE,
+        size = const Context::SIZE,
+        sp = const Context::SP,
+        pc = const Context::PC,
+        base = const Context::REGISTERS,
+        exit = sym crate::unwind::exit,
+        restore = sym restore,
+    )
 }
 
-const FLOAT_MAGIC: u32 = 0x5646_5001;
+/// Goes on with the context at the stack pointer, as a call's return would.
+#[unsafe(naked)]
+unsafe extern "C" fn restore() -> ! {
+    naked_asm!(
+        volatile!("ldr"),
+        preserved!("ldr"),
+        "ldr lr, [sp, #{pc}]",
+        "ldr r12, [sp, #{sp}]",
+        "mov sp, r12",
+        "bx lr",
+        sp = const Context::SP,
+        pc = const Context::PC,
+        base = const Context::REGISTERS,
+    )
+}
+
+/// Calls the address in `r12` with its own arguments, while the innermost [`Top`] is filled in.
+#[unsafe(naked)]
+pub(crate) unsafe extern "C" fn call_helper() {
+    naked_asm!(
+        "push {{r12}}",
+        "mov r12, sp",
+        "bfc r12, #0, #{bits}",
+        "add r12, r12, #{stack}",
+        "ldr r12, [r12, #-{header}]",
+        "str lr, [r12, #{pc}]",
+        "add lr, r12, #{base} + 4 * 4",
+        "stm lr, {{r4-r11}}",
+        "mov r4, r12",
+        "pop {{r12}}",
+        "mov lr, sp",
+        "str lr, [r4, #{sp}]",
+        "blx r12",
+        "ldr lr, [r4, #{pc}]",
+        "mov r12, #0",
+        "str r12, [r4, #{pc}]",
+        "add r12, r4, #{base} + 4 * 4",
+        "ldm r12, {{r4-r11}}",
+        "bx lr",
+        bits = const STACK_SIZE.ilog2(),
+        stack = const STACK_SIZE,
+        header = const HEADER_SIZE,
+        sp = const Top::SP,
+        pc = const Top::PC,
+        base = const Top::REGISTERS,
+    )
+}
 
 /// The bit of the status register that selects the Thumb instruction set.
 const THUMB_STATE: u32 = 1 << 5;
@@ -106,23 +184,9 @@ const IT_STATE: u32 = 0x0600_fc00;
 
 /// # Safety
 /// `interrupted` must come from the kernel.
-pub(crate) unsafe fn read_context(interrupted: *mut libc::ucontext_t) -> Context {
-    // SAFETY: the kernel fills in the machine context, where r0 to r15 lie side by side. The list
-    // of coprocessors' records always has one for the float registers on a hard-float system.
-    let (ints, status, floats) = unsafe {
-        let machine = &raw const (*interrupted).uc_mcontext;
-        let mut record = (&raw const (*interrupted).uc_regspace).cast::<FloatRecord>();
-        while (*record).magic != FLOAT_MAGIC {
-            record = record.byte_add((*record).size as usize);
-        }
-        let ints = (&raw const (*machine).arm_r0).cast::<[u32; 16]>().read();
-        (ints, (*machine).arm_cpsr, (*record).registers)
-    };
-    let mut registers = [0; Reg::COUNT];
-    registers[..ints.len()].copy_from_slice(&ints.map(u64::from));
-    registers[Reg::float(0).index()..].copy_from_slice(&floats);
-    let [.., sp, _, pc] = ints.map(|bits| bits as usize);
-    Context { sp, pc: if status & THUMB_STATE == 0 { pc } else { pc | CODE_BIT }, registers }
+pub(crate) unsafe fn interrupted_at(interrupted: *mut libc::ucontext_t) -> usize {
+    // SAFETY: the kernel fills in the machine context.
+    unsafe { (*interrupted).uc_mcontext.arm_pc as usize }
 }
 
 /// Makes the thread go on at the pc and sp of `context`, in the instruction set that the pc names
@@ -152,7 +216,7 @@ mod tests {
             // SAFETY: all zeros is a valid context.
             let mut interrupted: libc::ucontext_t = unsafe { std::mem::zeroed() };
             interrupted.uc_mcontext.arm_cpsr = FLAGS | IT_STATE | from;
-            let context = Context { sp: 0x100, pc, registers: [0; Reg::COUNT] };
+            let context = Context { sp: 0x100, pc, ..Context::default() };
             // SAFETY: only the machine context is touched.
             unsafe { redirect(&raw mut interrupted, &context) };
             let machine = interrupted.uc_mcontext;

@@ -5,8 +5,11 @@
 #[cfg_attr(target_arch = "arm", path = "arm.rs")]
 mod host;
 
-pub(crate) use host::{enter, leave, read_context, redirect, throw};
-use surmise_codegen::Reg;
+use std::cell::Cell;
+use std::mem::offset_of;
+
+pub(crate) use host::{call_helper, enter, exit, interrupted_at, leave, redirect, throw};
+use surmise_codegen::{Class, FrameLayout, Reg};
 
 /// What is set in an address of compiled code that is called or returned to: on ARM, the bit that
 /// selects the Thumb instruction set.
@@ -15,6 +18,7 @@ pub(crate) const CODE_BIT: usize = cfg!(target_arch = "arm") as usize;
 /// A thread's registers, aligned as the stack is.
 #[repr(C)]
 #[cfg_attr(target_pointer_width = "64", repr(align(16)))]
+#[derive(Clone, Copy)]
 pub(crate) struct Context {
     pub(crate) sp: usize,
     /// As a branch takes it, so with [`CODE_BIT`] in compiled code.
@@ -23,16 +27,82 @@ pub(crate) struct Context {
     pub(crate) registers: [u64; Reg::COUNT],
 }
 
+impl Default for Context {
+    fn default() -> Self {
+        Self { sp: 0, pc: 0, registers: [0; Reg::COUNT] }
+    }
+}
+
 impl Context {
     const SIZE: usize = size_of::<Self>();
-    const SP: usize = std::mem::offset_of!(Self, sp);
-    const PC: usize = std::mem::offset_of!(Self, pc);
-    const REGISTERS: usize = std::mem::offset_of!(Self, registers);
+    const SP: usize = offset_of!(Self, sp);
+    const PC: usize = offset_of!(Self, pc);
+    const REGISTERS: usize = offset_of!(Self, registers);
 
     /// The address of the next instruction, as the tables know it.
     pub(crate) fn instruction(&self) -> usize {
         self.pc & !CODE_BIT
     }
+
+    /// Puts `exception` where a handler finds it: in the first register, and on 32 bits the second.
+    pub(crate) fn set_exception(&mut self, exception: u64) {
+        self.registers[..2].copy_from_slice(&[exception, exception >> 32]);
+    }
+
+    /// Leaves `frame` as its function's return would.
+    ///
+    /// # Safety
+    /// The stack pointer must be that of the function's body, and the frame must be intact.
+    pub(crate) unsafe fn pop(&mut self, frame: FrameLayout) {
+        let sp = self.sp;
+        // SAFETY: the prologue has stored these values.
+        let read = |offset: u32, class| unsafe {
+            let slot = sp + offset as usize;
+            match class {
+                Class::Int => (slot as *const usize).read() as u64,
+                Class::Float => (slot as *const u64).read_unaligned(),
+            }
+        };
+        for (reg, offset) in frame.saved_registers() {
+            self.registers[reg.index()] = read(offset, reg.class());
+        }
+        self.pc = read(frame.return_address, Class::Int) as usize;
+        self.sp += frame.size as usize;
+    }
+}
+
+/// Where compiled frames end while Rust runs above them. They go on with these values, so a stack
+/// walk can change them.
+#[derive(Default)]
+#[repr(C)]
+pub(crate) struct Top {
+    pub(crate) sp: Cell<usize>,
+    /// Zero while compiled code runs, or a C function that is no helper.
+    pub(crate) pc: Cell<usize>,
+    /// The integer registers that calls preserve, by number.
+    pub(crate) registers: [Cell<usize>; 32],
+}
+
+impl Top {
+    const SP: usize = offset_of!(Self, sp);
+    const PC: usize = offset_of!(Self, pc);
+    const REGISTERS: usize = offset_of!(Self, registers);
+
+    /// Runs `rust` with the frames that `context` returns to open to a stack walk.
+    pub(crate) fn suspend<R>(&self, context: &mut Context, rust: impl FnOnce() -> R) -> R {
+        self.sp.set(context.sp);
+        self.pc.set(context.pc);
+        self.registers.iter().zip(context.registers).for_each(|(kept, bits)| kept.set(bits as usize));
+        let result = rust();
+        context.pc = self.pc.take();
+        context.registers.iter_mut().zip(&self.registers).for_each(|(bits, kept)| *bits = kept.get() as u64);
+        result
+    }
+}
+
+/// Whether the instruction at `address` is where [`exit`] makes sure of stack for Rust.
+pub(crate) fn probes_for_exit(address: usize) -> bool {
+    address.wrapping_sub(exit as *const () as usize & !CODE_BIT) < host::PROBE_END
 }
 
 /// Makes instruction fetch see `code`, on every core.

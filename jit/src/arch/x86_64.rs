@@ -2,9 +2,38 @@
 
 use std::arch::naked_asm;
 
-use surmise_codegen::Reg;
+use surmise_codegen::HOST_STACK_RESERVE;
 
-use super::Context;
+use super::{Context, Top};
+use crate::stack::{HEADER_SIZE, STACK_SIZE};
+
+/// The bytes of [`exit`] up to the end of its probe.
+pub(super) const PROBE_END: usize = 7;
+
+/// Moves registers to or from `[$base + {registers}]`, each at eight times its number.
+macro_rules! each {
+    ($direction:ident $base:literal: $($reg:ident $number:literal),+) => {
+        concat!($(each!(@$direction $base, $reg, $number), "\n"),+)
+    };
+    (@store $base:literal, $reg:ident, $number:literal) => {
+        concat!("mov [", $base, " + {registers} + 8 * ", $number, "], ", stringify!($reg))
+    };
+    (@load $base:literal, $reg:ident, $number:literal) => {
+        concat!("mov ", stringify!($reg), ", [", $base, " + {registers} + 8 * ", $number, "]")
+    };
+}
+
+macro_rules! preserved {
+    ($direction:ident $base:literal) => {
+        each!($direction $base: rbx 3, rbp 5, r12 12, r13 13, r14 14, r15 15)
+    };
+}
+
+macro_rules! volatile {
+    ($direction:ident) => {
+        each!($direction "rsp": rax 0, rcx 1, rdx 2, rsi 6, rdi 7, r8 8, r9 9, r10 10, r11 11)
+    };
+}
 
 /// Saves what C preserves, notes the stack pointer in `resume_sp`, moves to `stack` unless that is
 /// zero, and calls `entry(first, second)`.
@@ -37,7 +66,7 @@ pub(crate) unsafe extern "C" fn leave() {
     naked_asm!(".irp reg, rax, r15, r14, r13, r12, rbp, rbx", "pop \\reg", ".endr", "ret")
 }
 
-/// Goes on at the handler of `exception`, which finds it in `rax`.
+/// Goes on at the handler of `exception`.
 #[unsafe(naked)]
 pub(crate) unsafe extern "C" fn throw(exception: u64) -> ! {
     naked_asm!(
@@ -46,51 +75,95 @@ pub(crate) unsafe extern "C" fn throw(exception: u64) -> ! {
         "sub rsp, {size}",
         "mov [rsp + {sp}], rcx",
         "mov [rsp + {pc}], rax",
-        "mov [rsp + {registers}], rdi",
-        "mov [rsp + {registers} + 8 * 3], rbx",
-        "mov [rsp + {registers} + 8 * 5], rbp",
-        ".irp n, 12, 13, 14, 15",
-        "mov [rsp + {registers} + 8 * \\n], r\\n",
-        ".endr",
+        preserved!(store "rsp"),
         "mov rsi, rsp",
         "call {unwind}",
-        "mov rax, [rsp + {registers}]",
-        "mov rbx, [rsp + {registers} + 8 * 3]",
-        "mov rbp, [rsp + {registers} + 8 * 5]",
-        ".irp n, 12, 13, 14, 15",
-        "mov r\\n, [rsp + {registers} + 8 * \\n]",
-        ".endr",
-        "mov rcx, [rsp + {pc}]",
-        "mov rsp, [rsp + {sp}]",
-        "jmp rcx",
+        "jmp {restore}",
         size = const Context::SIZE,
         sp = const Context::SP,
         pc = const Context::PC,
         registers = const Context::REGISTERS,
         unwind = sym crate::unwind::unwind,
+        restore = sym restore,
+    )
+}
+
+/// Saves every register, and deoptimizes at the exit whose stub has called it.
+#[unsafe(naked)]
+pub(crate) unsafe extern "C" fn exit() -> ! {
+    naked_asm!(
+        "test [rsp - {reserve}], eax",
+        "sub rsp, {size} + 8",
+        volatile!(store),
+        preserved!(store "rsp"),
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13",
+        "movsd [rsp + {registers} + 8 * (32 + \\n)], xmm\\n",
+        ".endr",
+        "mov rax, [rsp + {size} + 8]",
+        "mov [rsp + {pc}], rax",
+        "lea rax, [rsp + {size} + 16]",
+        "mov [rsp + {sp}], rax",
+        "mov rdi, rsp",
+        "call {exit}",
+        "jmp {restore}",
+        reserve = const HOST_STACK_RESERVE,
+        size = const Context::SIZE,
+        sp = const Context::SP,
+        pc = const Context::PC,
+        registers = const Context::REGISTERS,
+        exit = sym crate::unwind::exit,
+        restore = sym restore,
+    )
+}
+
+/// Goes on with the context at the stack pointer, as a call's return would.
+#[unsafe(naked)]
+unsafe extern "C" fn restore() -> ! {
+    naked_asm!(
+        volatile!(load),
+        preserved!(load "rsp"),
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7",
+        "movsd xmm\\n, [rsp + {registers} + 8 * (32 + \\n)]",
+        ".endr",
+        "mov r11, [rsp + {pc}]",
+        "mov rsp, [rsp + {sp}]",
+        "jmp r11",
+        sp = const Context::SP,
+        pc = const Context::PC,
+        registers = const Context::REGISTERS,
+    )
+}
+
+/// Calls the address in `r11` with its own arguments, while the innermost [`Top`] is filled in.
+#[unsafe(naked)]
+pub(crate) unsafe extern "C" fn call_helper() {
+    naked_asm!(
+        "mov rax, rsp",
+        "or rax, {mask}",
+        "mov rax, [rax + 1 - {header}]",
+        "pop qword ptr [rax + {pc}]",
+        "mov [rax + {sp}], rsp",
+        preserved!(store "rax"),
+        "mov rbx, rax",
+        "call r11",
+        "mov r11, rbx",
+        preserved!(load "r11"),
+        "push qword ptr [r11 + {pc}]",
+        "mov qword ptr [r11 + {pc}], 0",
+        "ret",
+        mask = const STACK_SIZE - 1,
+        header = const HEADER_SIZE,
+        sp = const Top::SP,
+        pc = const Top::PC,
+        registers = const Top::REGISTERS,
     )
 }
 
 /// # Safety
 /// `interrupted` must come from the kernel.
-pub(crate) unsafe fn read_context(interrupted: *mut libc::ucontext_t) -> Context {
-    use libc::*;
-    const BY_NUMBER: [c_int; 16] = [
-        REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI, REG_R8, REG_R9,
-        REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15,
-    ];
-    // SAFETY: the kernel fills in the machine context and the float state that it points to.
-    let (ints, floats) = unsafe {
-        let machine = &(*interrupted).uc_mcontext;
-        (machine.gregs, (*machine.fpregs)._xmm)
-    };
-    let mut registers = [0; Reg::COUNT];
-    for number in 0..16 {
-        let [low, high, ..] = floats[usize::from(number)].element;
-        registers[Reg::int(number).index()] = ints[BY_NUMBER[usize::from(number)] as usize] as u64;
-        registers[Reg::float(number).index()] = u64::from(high) << 32 | u64::from(low);
-    }
-    Context { sp: ints[REG_RSP as usize] as usize, pc: ints[REG_RIP as usize] as usize, registers }
+pub(crate) unsafe fn interrupted_at(interrupted: *mut libc::ucontext_t) -> usize {
+    // SAFETY: the kernel fills in the machine context.
+    unsafe { (*interrupted).uc_mcontext.gregs[libc::REG_RIP as usize] as usize }
 }
 
 /// Makes the thread go on at the pc and sp of `context`.

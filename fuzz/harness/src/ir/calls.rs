@@ -45,7 +45,7 @@ impl Body<'_, '_> {
             Some(callee) if !self.choices.one_in(3) => {
                 let repins = own.is_repinned && self.choices.one_in(2);
                 let (args, address) = (self.arguments(callee, repins), self.address_of(callee));
-                let call = CallInfo { signature: callee.signature, repins };
+                let call = CallInfo { repins, ..callee.signature.into() };
                 self.builder.tail_call(call, address, &args);
             }
             _ if self.choices.one_in(8) => self.throw(),
@@ -88,7 +88,7 @@ impl Body<'_, '_> {
         if !repins && self.choices.one_in(4) {
             args.push(self.state());
         }
-        let call = CallInfo { signature: callee.signature, repins };
+        let call = CallInfo { repins, ..callee.signature.into() };
         let results = self.builder.call(call, address, &args);
         for (index, &ty) in self.program.signature(callee).results.iter().enumerate() {
             if !self.choices.one_in(5) {

@@ -157,7 +157,7 @@ impl Thunk<'_, '_> {
     fn repinning_call(&mut self, callee: Value, args: Vec<Value>) -> (CallInfo, Value, Vec<Value>) {
         let context = self.word(callee, field!(Callee.context));
         let pinned = vec![context, self.word(context, field!(Header.memory_base))];
-        let call = CallInfo { signature: self.signature, repins: true };
+        let call = CallInfo::from(self.signature).repinning();
         (call, self.word(callee, field!(Callee.code)), [pinned, args].concat())
     }
 
