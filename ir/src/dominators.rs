@@ -92,6 +92,15 @@ impl Dominators {
             || self.ancestor_at(block, self.links[ancestor].depth) == ancestor
     }
 
+    /// The farthest of `block` and its dominators that `accepts`, which accepts them up to some
+    /// point, `block` included, and none beyond.
+    pub fn farthest(&self, mut block: Block, accepts: impl Fn(Block) -> bool) -> Block {
+        while let Some(parent) = self.parent(block).filter(|&parent| accepts(parent)) {
+            block = Some(self.links[block].skip).filter(|&skip| accepts(skip)).unwrap_or(parent);
+        }
+        block
+    }
+
     /// The nearest block that dominates both.
     pub fn common(&self, a: Block, b: Block) -> Block {
         let depth = self.links[a].depth.min(self.links[b].depth);

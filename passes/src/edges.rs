@@ -13,6 +13,30 @@ pub(crate) fn jump_to(function: &mut Function, block: Block, index: usize) {
     function.graph.successors.truncate(block, 1);
 }
 
+/// Adds an edge, after those that the two blocks have. Phis are the caller's to mend.
+pub(crate) fn add_edge(function: &mut Function, from: Block, to: Block) {
+    function.graph.successors.push(from, to);
+    function.graph.predecessors.push(to, from);
+}
+
+/// Moves the nodes after `position`, and the outgoing edges, to a new block without predecessors.
+pub(crate) fn cut_after(function: &mut Function, block: Block, position: usize) -> Block {
+    let rest = function.add_block();
+    let Function { nodes, graph, order, cold, .. } = function;
+    for index in position + 1..order[block].len() {
+        let node = order[block][index];
+        nodes.blocks[node] = rest;
+        order.push(rest, node);
+    }
+    order.truncate(block, position + 1);
+    cold[rest] = cold[block];
+    graph.successors.swap(block, rest);
+    for &to in &graph.successors[rest] {
+        graph.predecessors[to].iter_mut().filter(|from| **from == block).for_each(|from| *from = rest);
+    }
+    rest
+}
+
 /// Makes `block` dead. Its neighbours' lists are the caller's to mend.
 pub(crate) fn remove_block(function: &mut Function, block: Block) {
     function.order.truncate(block, 0);

@@ -15,13 +15,16 @@ const SIGN: u32 = 1 << 31;
 #[derive(Debug, Default)]
 pub(crate) struct Facts {
     known: Column<Node, Interval>,
+    /// For each value, the latest one that it was found to be less than, signed.
+    limits: Column<Node, Node>,
     /// What each change replaced.
-    trail: Vec<(Node, Interval)>,
+    trail: Vec<(Node, Interval, Node)>,
 }
 
 impl Facts {
     pub(crate) fn reset(&mut self, nodes: usize) {
         self.known.reset(nodes, Interval::ALL);
+        self.limits.reset(nodes, Node::NONE);
         self.trail.clear();
     }
 
@@ -33,7 +36,9 @@ impl Facts {
 
     #[inline]
     pub(crate) fn rewind(&mut self, mark: usize) {
-        self.trail.drain(mark..).rev().for_each(|(node, before)| self.known[node] = before);
+        for (node, interval, limit) in self.trail.drain(mark..).rev() {
+            (self.known[node], self.limits[node]) = (interval, limit);
+        }
     }
 
     #[inline]
@@ -44,8 +49,15 @@ impl Facts {
     #[inline]
     pub(crate) fn learn(&mut self, value: Node, interval: Interval) {
         let before = self.known[value];
-        self.trail.push((value, before));
+        self.trail.push((value, before, self.limits[value]));
         self.known[value] = before.meet(interval);
+    }
+
+    /// The least and the greatest that `value` may be, signed.
+    pub(crate) fn signed(&self, nodes: &Nodes, value: Node) -> [i64; 2] {
+        let (min, max) = self.biased(nodes, value, SIGN);
+        let max = if self.limits[value] == Node::NONE { max } else { max.min(u32::MAX - 1) };
+        [min, max].map(|biased| i64::from(biased) - i64::from(SIGN))
     }
 
     /// Learns the interval of `value`, and if that is a sum, what follows for its terms.
@@ -68,6 +80,10 @@ impl Facts {
         let Some(order) = Order::of(nodes, condition, outcome) else { return };
         let Order { less, more, gap, bias } = order;
         let ((min, _), (_, max)) = (self.biased(nodes, less, bias), self.biased(nodes, more, bias));
+        if (gap, bias) == (1, SIGN) {
+            self.trail.push((less, self.known[less], self.limits[less]));
+            self.limits[less] = more;
+        }
         if let Some(last) = max.checked_sub(gap).filter(|_| max < u32::MAX) {
             self.learn(less, Interval::between(bias, last ^ bias));
         }
@@ -81,6 +97,7 @@ impl Facts {
         Order::of(nodes, condition, outcome).is_some_and(|Order { less, more, gap, bias }| {
             let least = self.biased(nodes, less, bias).1.checked_add(gap);
             least.is_some_and(|least| least <= self.biased(nodes, more, bias).0)
+                || (self.limits[less] == more && (bias == SIGN || self.signed(nodes, less)[0] >= 0))
         })
     }
 

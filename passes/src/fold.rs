@@ -4,8 +4,10 @@
 use surmise_ir::{Access, Cursor, Inst, Node, Nodes, Op, Simplifier, Type, Width, evaluate};
 
 use crate::Reducer;
+use crate::fold_managed::exact_integer;
 
-pub(crate) struct Folder<'a, 'b> {
+/// Makes the nodes that a fold replaces another by. Each is folded and numbered in turn.
+pub struct Folder<'a, 'b> {
     pub(crate) reducer: &'a mut Reducer,
     pub(crate) cursor: &'a mut Cursor<'b>,
 }
@@ -20,7 +22,7 @@ impl Folder<'_, '_> {
             (Op::State, _) => None,
             (Op::TrapIf, &[condition]) => (nodes.constant(condition)? == 0).then_some(condition),
             (Op::Bound, &[x, limit]) => (nodes.constant(x)? < nodes.constant(limit)?).then_some(x),
-            (Op::Guard, &[condition, _]) => (nodes.constant(condition)? != 0).then_some(condition),
+            _ if op.is_speculative() => self.speculative(inst),
             (Op::Select, &[condition, a, b]) => self.select(ty, condition, a, b),
             (_, &[x]) => match nodes.constant(x) {
                 Some(bits) => self.constants(op, nodes.types[x], ty, bits, 0),
@@ -28,7 +30,8 @@ impl Folder<'_, '_> {
             },
             (_, &[x, y]) => match (nodes.constant(x), nodes.constant(y), nodes.types[x]) {
                 (Some(a), Some(b), from) => self.constants(op, from, ty, a, b),
-                (_, _, from) if from.is_float() => None,
+                (_, _, from) if from.is_float() => self.as_integers(op, x, y),
+                (_, _, from) if from.is_traced() => self.identity(op, x, y),
                 (_, Some(bits), from) => self.with_constant(op, from, x, from.signed(bits)),
                 (_, _, from) => self.binary(op, from, x, y),
             },
@@ -36,17 +39,24 @@ impl Folder<'_, '_> {
         }
     }
 
+    /// The function's nodes.
     #[inline]
-    fn nodes(&self) -> &Nodes {
+    pub fn nodes(&self) -> &Nodes {
         &self.cursor.function.nodes
     }
 
-    pub(crate) fn constant(&mut self, ty: Type, value: i64) -> Node {
+    /// Emits `inst`, which must be well typed and have no effect.
+    pub fn emit(&mut self, inst: Inst<'_>) -> Node {
+        self.reducer.emit(self.cursor, inst)
+    }
+
+    /// Emits a constant.
+    pub fn constant(&mut self, ty: Type, value: i64) -> Node {
         self.reducer.emit(self.cursor, Inst::constant(ty, value as u64))
     }
 
     /// Emits an opcode whose result type follows from its operands.
-    pub(crate) fn apply(&mut self, op: Op, x: Node, y: Node) -> Node {
+    pub fn apply(&mut self, op: Op, x: Node, y: Node) -> Node {
         let ty = if op.is_comparison() { Type::I32 } else { self.nodes().types[x] };
         self.reducer.emit(self.cursor, Inst::new(op, ty, &[x, y]))
     }
@@ -60,7 +70,8 @@ impl Folder<'_, '_> {
         use Op::{Add, And, Mul, Or, Sext, Sub, Trunc, Xor, Zext};
         // The width of a pointer is not known here; these give the same low bits at any width.
         let any_width = matches!(op, Add | Sub | Mul | And | Or | Xor | Zext | Sext | Trunc);
-        if !any_width {
+        let is_identity = matches!(op, Op::Eq | Op::Ne) && from.is_traced();
+        if !any_width && !is_identity {
             from.fixed_bits().and(to.fixed_bits())?;
         }
         let bits = evaluate(op, from, to, a, b)?.ok()?;
@@ -72,6 +83,7 @@ impl Folder<'_, '_> {
         let operand = || nodes.args[x][0];
         match (op, nodes.ops[x]) {
             (Op::Trunc, Op::Zext | Op::Sext) | (Op::FNeg, Op::FNeg) => Some(operand()),
+            (Op::ToSigned, Op::FromSigned) if ty == Type::I32 => exact_integer(nodes, x),
             (Op::Sext8, Op::Sext8) | (Op::Sext16, Op::Sext8 | Op::Sext16) => Some(x),
             // Through a reference or a narrower type, the bits may not come back as they went.
             (Op::Bitcast, Op::Bitcast)
@@ -168,6 +180,7 @@ impl Folder<'_, '_> {
             _ if a == b => Some(a),
             (Some(1), Some(0)) if is_flag => Some(condition),
             (Some(0), Some(1)) if is_flag => self.negate(condition),
+            _ if ty == Type::Tagged => self.chosen_box(condition, a, b),
             _ => None,
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! Linear in the nodes within loops. A loop that is not entered by one jump is left alone.
 
-use surmise_ir::{Block, Column, Declarations, Defines, Effects, Function, Node, Nodes, Op, Set};
+use surmise_ir::{Block, Column, Declarations, Defines, Effects, Function, Node, Nodes, Op, Set, Type};
 
 use crate::writes::{HeapSet, find_loop_writes};
 use crate::{ControlFlow, LoopId};
@@ -118,6 +118,7 @@ pub(crate) fn preheader(function: &Function, flow: &ControlFlow, id: LoopId) -> 
 fn is_free(nodes: &Nodes, node: Node) -> bool {
     let op = nodes.ops[node];
     op.is_comparison()
-        || matches!(op, Op::Zext | Op::Trunc | Op::State)
+        || matches!(op, Op::Zext | Op::Trunc)
+        || nodes.types[node] == Type::State
         || nodes.matches_constant(node, Op::Add).is_some()
 }

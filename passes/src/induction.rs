@@ -1,7 +1,7 @@
 //! Values that change by a small amount from one iteration of a loop to the next: sums and
 //! multiples of invariants and of phis that are themselves added to.
 
-use surmise_ir::{Block, Column, Function, Inst, Node, Nodes, Op};
+use surmise_ir::{Block, Column, Function, Inst, Node, Nodes, Op, Type};
 
 use crate::facts::{DEPTH, Facts};
 use crate::hoist::preheader;
@@ -115,4 +115,22 @@ fn distance(nodes: &Nodes, facts: &Facts, from: Node, mut to: Node) -> Option<In
         (to, sum) = (rest, sum.plus(facts.of(nodes, term)));
     }
     None
+}
+
+/// Whether `phi`, in the header of a loop, never becomes less: each back edge adds to it in a way
+/// that cannot wrap around.
+pub(crate) fn only_rises(function: &Function, flow: &ControlFlow, id: LoopId, phi: Node) -> bool {
+    let (Function { nodes, graph, .. }, header) = (function, flow.loops[id].header);
+    let is_below_something = |block| {
+        let test = nodes.matches(function.terminator(header), Op::Branch).and_then(|[it]| nodes.matches(it, Op::LtS));
+        let body = || graph.successors[header][0];
+        test.is_some_and(|[less, _]| less == phi) && graph.predecessors[body()].len() == 1 && flow.dominators.dominates(body(), block)
+    };
+    let rises = |next: Node| match (nodes.ops[next], &nodes.args[next]) {
+        (Op::CheckedAdd, &[x, step, _]) => x == phi && nodes.signed_constant(step) >= Some(0),
+        (Op::Add, &[x, step]) => x == phi && nodes.constant(step) == Some(1) && is_below_something(nodes.blocks[next]),
+        _ => next == phi,
+    };
+    let mut edges = graph.predecessors[header].iter().zip(&nodes.args[phi]);
+    nodes.types[phi] == Type::I32 && edges.all(|(&from, &next)| !flow.contains(id, from) || rises(next))
 }

@@ -53,6 +53,12 @@ impl Interval {
         self.reach(other) <= self.span
     }
 
+    /// With every value that is greater, signed, than one of these.
+    pub(crate) fn and_above(self) -> Self {
+        let sign = 1 << 31;
+        Self::between(self.plus(Self::only(sign)).extremes().0 ^ sign, !sign)
+    }
+
     /// With `below` more values before it and `above` more after it.
     #[inline]
     pub(crate) fn widened(self, below: u32, above: u32) -> Self {

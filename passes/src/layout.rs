@@ -39,7 +39,7 @@ pub struct Layout {
     pub edges: Lists<Block, Edge>,
     /// Runs of each edge, in the order of its target's predecessors.
     pub inflows: Lists<Block, f32>,
-    /// Blocks that are marked cold, or from which every path traps, throws or meets such a mark.
+    /// Blocks that are marked cold, or from which every path traps, throws, deoptimizes or meets such a mark.
     unlikely: Set<Block>,
     /// Blocks that make a call and have one predecessor.
     calling_arms: Set<Block>,
@@ -104,7 +104,7 @@ impl Layout {
             }
             let doomed = match &function.graph.successors[block] {
                 [] => {
-                    matches!(function.nodes.ops[function.terminator(block)], Op::Trap | Op::Throw)
+                    matches!(function.nodes.ops[function.terminator(block)], Op::Trap | Op::Throw | Op::Deoptimize)
                 }
                 successors => successors.iter().all(|&next| self.unlikely.contains(next)),
             };

@@ -4,6 +4,17 @@
 //! function. Its `run` borrows the stores that it reads and writes.
 
 mod branches;
+mod checks;
+mod escape;
+mod fold_managed;
+mod forwarding;
+mod inline;
+mod knowledge;
+mod lower;
+mod peel;
+mod remark;
+mod representation;
+pub mod vm;
 mod dead_code;
 mod dead_stores;
 mod division;
@@ -35,3 +46,10 @@ pub use ranges::Ranges;
 pub use selects::form_selects;
 pub use simplify::Simplify;
 pub use split::Split;
+pub use escape::Escape;
+pub use fold::Folder;
+pub use inline::Inline;
+pub use lower::Lower;
+pub use peel::Peel;
+pub use remark::{Decision, Entrance, Refusal, Remark};
+pub use representation::Representation;

@@ -5,7 +5,7 @@ use std::hash::Hasher;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use rustc_hash::FxHasher;
-use surmise_ir::{Cursor, Entity, Inst, Node, Nodes, Simplifier};
+use surmise_ir::{Cursor, Entity, Inst, Node, Nodes, Op, Simplifier};
 
 use crate::fold::Folder;
 
@@ -45,11 +45,20 @@ impl Reducer {
             return folded;
         }
 
+        if cursor.function.nodes.reveals_address(inst) {
+            return place(cursor, inst);
+        }
+
         if self.table.len() == TABLE_LIMIT {
             self.table.clear();
         }
-        let (hash, nodes) = (hash(inst), &cursor.function.nodes);
-        let is_equal = |&(other, node): &(u32, Node)| other == hash && nodes.inst(node) == inst;
+        let (hash, nodes) = (hash(outcome(inst)), &cursor.function.nodes);
+        let is_equal = |&(other, node): &(u32, Node)| {
+            other == hash
+                && outcome(nodes.inst(node)) == outcome(inst)
+                // A state belongs to the function that its inlining id tells.
+                && (inst.op != Op::State || nodes.inlinings[node] == cursor.origin.inlining)
+        };
         match self.table.entry(spread(hash), is_equal, |&(hash, _)| spread(hash)) {
             Entry::Vacant(entry) => entry.insert((hash, place(cursor, inst))).get().1,
             Entry::Occupied(mut entry) => {
@@ -78,6 +87,12 @@ impl Simplifier for Reducer {
 #[inline]
 fn goes_second(nodes: &Nodes, a: Node, b: Node) -> bool {
     (nodes.constant(a).is_some(), a) > (nodes.constant(b).is_some(), b)
+}
+
+/// What decides the outcome of `inst`. Once a guard has held, so would one with another state.
+#[inline]
+fn outcome(inst: Inst<'_>) -> Inst<'_> {
+    Inst { args: &inst.args[..inst.args.len() - usize::from(inst.op.is_guard())], ..inst }
 }
 
 #[inline]

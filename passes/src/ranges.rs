@@ -1,12 +1,12 @@
-//! Removes the checks that the ranges of `i32` values decide, and takes a `bound` out of a loop
+//! Removes the bounds and overflow checks that the ranges of `i32` values decide, and takes a `bound` out of a loop
 //! whose index moves in small steps.
 //!
 //! Past a `bound` its index is below the limit, even if the node is removed: the VM has promised
 //! to trap on an index in the slack. So each access vouches for its neighbours, and each iteration
 //! for the next.
 //!
-//! One walk down the dominator tree, linear in nodes and operands. A function with no `bound` and
-//! no `guard` is left alone.
+//! One walk down the dominator tree, linear in nodes and operands. A function without such checks is
+//! left alone.
 
 use surmise_ir::{
     Access, Block, Column, Declarations, Effects, Function, Inst, Lists, Node, Nodes, Op, Slack,
@@ -15,7 +15,7 @@ use surmise_ir::{
 
 use crate::ControlFlow;
 use crate::facts::{DEPTH, Facts};
-use crate::induction::SimpleLoop;
+use crate::induction::{SimpleLoop, only_rises};
 use crate::interval::Interval;
 
 /// The pass.
@@ -80,7 +80,7 @@ impl Ranges {
         flow: &ControlFlow,
     ) {
         // Without an early exit, this looks at many opcodes at once.
-        let is_check = |&op| (op == Op::Bound) | (op == Op::Guard);
+        let is_check = |&op| matches!(op, Op::Bound | Op::Guard | Op::CheckedAdd | Op::CheckedSub | Op::CheckedMul);
         if !function.nodes.ops.values().iter().fold(false, |any, op| any | is_check(op)) {
             return;
         }
@@ -131,9 +131,12 @@ impl Ranges {
         if let [from] = function.graph.predecessors[block] {
             self.follow(function, from, block);
         }
-        if flow.headed_by(block).is_none() {
-            for &phi in &function.phis[block] {
-                self.facts.learn(phi, self.entering[phi].unwrap_or(Interval::ALL));
+        for &phi in &function.phis[block] {
+            let entering = self.entering[phi].unwrap_or(Interval::ALL);
+            match flow.headed_by(block) {
+                None => self.facts.learn(phi, entering),
+                Some(id) if only_rises(function, flow, id, phi) => self.facts.learn(phi, entering.and_above()),
+                Some(_) => {}
             }
         }
     }
@@ -183,6 +186,10 @@ impl Ranges {
                     self.facts.assume(nodes, condition, passes);
                     can_fail
                 }
+                Op::CheckedAdd | Op::CheckedSub | Op::CheckedMul => {
+                    self.checked(&mut function.nodes, node);
+                    true
+                }
                 _ => true,
             };
             if seen != Seen::More {
@@ -192,6 +199,24 @@ impl Ranges {
             kept += usize::from(is_needed);
         }
         function.order.truncate(block, kept);
+    }
+
+    /// Learns from checked arithmetic, and drops its check if the result always fits.
+    fn checked(&mut self, nodes: &mut Nodes, node: Node) {
+        let args = [0, 1].map(|index| nodes.args[node][index]);
+        let ([a, b], [c, d]) = (self.facts.signed(nodes, args[0]), self.facts.signed(nodes, args[1]));
+        let op = nodes.ops[node].unchecked().expect("the node is checked");
+        let mut corners = match op {
+            Op::Add => [a + c, a + d, b + c, b + d],
+            Op::Sub => [a - c, a - d, b - c, b - d],
+            _ => [a * c, a * d, b * c, b * d],
+        };
+        corners.sort_unstable();
+        let [min, .., max] = corners.map(|corner| corner.clamp(i32::MIN.into(), i32::MAX.into()));
+        if [min, max] == [corners[0], corners[3]] {
+            nodes.replace(node, Inst::new(op, Type::I32, &args));
+        }
+        self.facts.learn(node, Interval::between(min as u32, max as u32));
     }
 
     /// Learns from a `bound`, and tells whether it has to stay.

@@ -4,84 +4,57 @@
 //! Near-linear in nodes and operands.
 
 use surmise_ir::{
-    Block, Column, Cursor, Declarations, Defines, Effects, Function, Inst, Node, Nodes, Op, Origin,
-    Simplifier, Table,
+    Block, Column, Cursor, Declarations, Defines, Effects, Function, Inst, Node, Op, Origin,
+    Simplifier, Table, Type,
 };
 
+use crate::checks::Checks;
 use crate::edges::{Pruner, jump_to};
+use crate::forwarding::Forwarding;
 use crate::loads::KnownMemory;
-use crate::{ControlFlow, Reducer};
+use crate::vm::Vm;
+use crate::{ControlFlow, Folder, Reducer, Remark};
 
 /// Each round frees the phis that only the last round's kept alive; real code needs two or three.
 const PHI_ROUNDS: usize = 8;
-
-/// What replaces each node. It stands in for use lists.
-#[derive(Debug, Default)]
-struct Forwarding(Column<Node, Node>);
-
-impl Forwarding {
-    #[inline]
-    fn resolve(&mut self, node: Node) -> Node {
-        let next =
-            |column: &Column<Node, Node>, node| column.get(node).and_then(|&to: &Node| to.some());
-        let mut current = node;
-        while let Some(target) = next(&self.0, current) {
-            self.0[current] = next(&self.0, target).unwrap_or(target);
-            current = self.0[current];
-        }
-        current
-    }
-
-    #[inline]
-    fn rewrite_operands(&mut self, nodes: &mut Nodes, node: Node) {
-        for arg in &mut nodes.args[node] {
-            *arg = self.resolve(*arg);
-        }
-    }
-
-    /// Removes the phis of `block` that can take only one value. Tells whether there were any.
-    fn remove_trivial_phis(&mut self, function: &mut Function, block: Block) -> bool {
-        let Function { nodes, phis, .. } = function;
-        let before = phis[block].len();
-        phis.retain(block, |phi| {
-            self.rewrite_operands(nodes, phi);
-            let mut others = nodes.args[phi].iter().filter(|&&arg| arg != phi);
-            match others.next() {
-                Some(first) if others.all(|arg| arg == first) => self.0[phi] = *first,
-                _ => return true,
-            }
-            false
-        });
-        phis[block].len() < before
-    }
-}
 
 /// The pass.
 #[derive(Debug, Default)]
 pub struct Simplify {
     reducer: Reducer,
     memory: KnownMemory,
+    checks: Checks,
     forwarding: Forwarding,
     /// For a condition, the block of the latest branch on it.
     tested_in: Column<Node, Block>,
     /// Blocks whose terminator can only go to the successor with this index.
     decided: Vec<(Block, usize)>,
+    /// Blocks that end early, at a guard that is sure to fail.
+    doomed: Vec<Block>,
     pending: Vec<Node>,
     args: Vec<Node>,
     pruner: Pruner,
 }
 
 impl Simplify {
-    /// Simplifies `function`, and tells whether its edges changed.
+    /// Takes what has been found out about calls.
+    pub fn remarks(&mut self) -> impl Iterator<Item = Remark> {
+        self.checks.remarks.drain(..)
+    }
+
+    /// Simplifies `function`, and tells whether its edges changed. Only with a `vm` does it learn
+    /// from guards and type tests.
     pub fn run(
         &mut self,
         function: &mut Function,
         declarations: &Declarations,
         flow: &ControlFlow,
+        vm: Option<&dyn Vm>,
     ) -> bool {
         self.reducer.reset();
         self.memory.reset(function, declarations, flow);
-        self.forwarding.0.reset(function.nodes.len(), Node::NONE);
+        self.forwarding.reset(function.nodes.len());
+        self.checks.reset();
         self.tested_in.reset(function.nodes.len(), Block::NONE);
         let (dominators, origin) = (&flow.dominators, Origin::default());
         let mut cursor = Cursor { function, dominators, block: Block::ENTRY, origin };
@@ -99,33 +72,41 @@ impl Simplify {
         }
         for &block in &flow.order {
             cursor.block = block;
-            self.visit(&mut cursor, declarations, flow);
+            self.visit(&mut cursor, declarations, flow, vm);
         }
-        for &block in &flow.order {
-            for &phi in &function.phis[block] {
-                self.forwarding.rewrite_operands(&mut function.nodes, phi);
-            }
-        }
+        self.forwarding.rewrite_phis(function, &flow.order);
 
-        let changed = !self.decided.is_empty();
+        let changed = !self.decided.is_empty() || !self.doomed.is_empty();
         if changed {
             self.decided.drain(..).for_each(|(block, index)| jump_to(function, block, index));
+            self.doomed.drain(..).for_each(|block| function.graph.successors.truncate(block, 0));
             self.pruner.run(function);
         }
         changed
     }
 
     /// Lists the nodes of the cursor's block again, without those that others replace.
-    fn visit(&mut self, cursor: &mut Cursor<'_>, declarations: &Declarations, flow: &ControlFlow) {
+    fn visit(&mut self, cursor: &mut Cursor<'_>, declarations: &Declarations, flow: &ControlFlow, vm: Option<&dyn Vm>) {
         let block = cursor.block;
         self.forwarding.remove_trivial_phis(cursor.function, block);
         self.memory.enter(block, &cursor.function.graph, flow);
+        vm.into_iter().for_each(|vm| self.checks.enter(cursor, vm));
         self.pending.clear();
         self.pending.extend(&cursor.function.order[block]);
         cursor.function.order.truncate(block, 0);
         for index in 0..self.pending.len() {
             let node = self.pending[index];
             self.forwarding.rewrite_operands(&mut cursor.function.nodes, node);
+            if let Some(vm) = vm {
+                let mut folder = Folder { reducer: &mut self.reducer, cursor };
+                if let Some(known) = self.checks.visit(&mut folder, declarations, vm, node) {
+                    self.forwarding.replace(node, known);
+                    continue;
+                } else if end_at_failing_guard(cursor, node) {
+                    self.doomed.push(block);
+                    break;
+                }
+            }
             if cursor.function.nodes.ops[node].is_pure() {
                 self.reduce(cursor, node);
                 continue;
@@ -142,7 +123,7 @@ impl Simplify {
                     if value == node
                         && let Some(known) = self.memory.recall(place, effects.reads, block, flow)
                     {
-                        self.forwarding.0[node] = known;
+                        self.forwarding.replace(node, known);
                         continue;
                     }
                     self.memory.learn(place, value, block);
@@ -173,7 +154,7 @@ impl Simplify {
             node
         });
         if reduced != node {
-            self.forwarding.0[node] = reduced;
+            self.forwarding.replace(node, reduced);
         }
     }
 
@@ -207,4 +188,17 @@ impl Simplify {
         }
         taken
     }
+}
+
+/// Makes `node` the terminator of the cursor's block, if it is a guard that never holds.
+fn end_at_failing_guard(cursor: &mut Cursor<'_>, node: Node) -> bool {
+    let Function { nodes, order, .. } = cursor.function;
+    let Some([condition, state]) = nodes.matches(node, Op::Guard) else { return false };
+    let fails = nodes.constant(condition) == Some(0);
+    if fails {
+        let immediate = nodes.immediates[node];
+        nodes.replace(node, Inst { op: Op::Deoptimize, ty: Type::Void, args: &[state], immediate });
+        order.push(cursor.block, node);
+    }
+    fails
 }

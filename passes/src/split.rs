@@ -9,7 +9,7 @@
 //! | Parameters, results, calls, returns, throws, frame states | Every throw is wide |
 //! | `add`, `sub`, orderings | They need the carry |
 //! | `mul` | Both upper halves are zero |
-//! | Shifts by a variable | |
+//! | Shifts by a variable, atomic accesses | |
 //! | Divisions | They cannot trap |
 //! | Conversions and bitcasts to and from floats | |
 //!
@@ -110,7 +110,7 @@ impl Split {
             while let Some(arrived) = self.arrived.pop() {
                 self.take_apart(cursor, arrived);
             }
-            if touches_wide {
+            if touches_wide && op != Op::Boxed {
                 cursor.origin = cursor.function.nodes.origin(node);
                 self.split(cursor, node);
             } else {
@@ -162,7 +162,7 @@ impl Split {
             Op::Zext => self.bits(cursor, x),
             Op::Sext => self.folder(cursor).sign_extend(x),
             Op::Trunc => [self.halves(cursor, x)[0], Node::NONE],
-            _ if ty.is_int() && !from.is_float() => {
+            _ if ty.is_int() && !from.is_float() && !op.is_atomic() => {
                 let (x, y) = (self.bits(cursor, x), y.some().map(|y| self.bits(cursor, y)));
                 self.folder(cursor).wide(op, x, y.unwrap_or(x))
             }
@@ -175,7 +175,8 @@ impl Split {
     fn keep_whole(&mut self, cursor: &mut Cursor<'_>, node: Node) {
         for index in 0..cursor.function.nodes.args[node].len() {
             let arg = cursor.function.nodes.args[node][index];
-            if cursor.function.nodes.types[arg].is_wide() {
+            let nodes = &cursor.function.nodes;
+            if nodes.types[arg].is_wide() && nodes.ops[arg] != Op::Boxed {
                 let halves = self.halves(cursor, arg);
                 cursor.function.nodes.args[node][index] = self.folder(cursor).pair(halves);
             }
