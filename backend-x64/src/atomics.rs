@@ -32,7 +32,8 @@ impl Operation<'_, '_> {
             }
             return;
         };
-        let size = Size::of(if op == Op::AtomicLoad { self.emitter.ty() } else { nodes.types[last] });
+        let size =
+            Size::of(if op == Op::AtomicLoad { self.emitter.ty() } else { nodes.types[last] });
         let memory = Memory::based(self.reg(), 0);
         match op {
             Op::AtomicLoad => {

@@ -16,7 +16,9 @@ pub enum Error {
     #[error("{0} is used where it may not have been defined")]
     Undefined(Node),
     /// The code could not be left if an assumption were broken during a call.
-    #[error("the call at position {0} may break an assumption that the function makes, so it needs a state")]
+    #[error(
+        "the call at position {0} may break an assumption that the function makes, so it needs a state"
+    )]
     Stateless(u32),
     /// A stated limit is passed.
     #[error("the function's {what} is too large: the limit is {limit} bytes")]

@@ -161,7 +161,13 @@ impl Machine {
         let (results, _) = words(self.results(*convention, results));
         let popped = if *convention == Convention::Fast { arguments } else { 0 };
         let staging = if stages { STAGING_WORDS } else { 0 };
-        StackUse { arguments, results, popped, staging, spread: spread as i16 * self.spread_stride() }
+        StackUse {
+            arguments,
+            results,
+            popped,
+            staging,
+            spread: spread as i16 * self.spread_stride(),
+        }
     }
 }
 

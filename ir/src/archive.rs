@@ -9,8 +9,9 @@ use rkyv::util::AlignedVec;
 use rkyv::{Archive, Deserialize, Serialize, rancor};
 
 use crate::{
-    Block, Convention, Declarations, Entity, Error, Function, Heap, InlinedCall, Inst, Lists, Module, Node,
-    Nodes, Op, Origin, Signature, SignatureId, Symbol, Type, VerifyError, verify_module,
+    Block, Convention, Declarations, Entity, Error, Function, Heap, InlinedCall, Inst, Lists,
+    Module, Node, Nodes, Op, Origin, Signature, SignatureId, Symbol, Type, VerifyError,
+    verify_module,
 };
 
 /// The line ending shows if the bytes were handled as text.

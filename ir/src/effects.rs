@@ -2,7 +2,9 @@
 
 use std::hash::{Hash, Hasher};
 
-use crate::{Access, CallInfo, Convention, Declarations, Entity, Heap, HeapRange, Node, Nodes, Type, Width};
+use crate::{
+    Access, CallInfo, Convention, Declarations, Entity, Heap, HeapRange, Node, Nodes, Type, Width,
+};
 
 /// A place in memory, together with the way that it is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,7 +113,8 @@ impl Effects {
 
     fn managed(mut self, nodes: &Nodes, declarations: &Declarations, node: Node) -> Self {
         let (op, args) = (nodes.ops[node], &nodes.args[node]);
-        (self.collects, self.invalidates, self.is_kept) = (op.collects(), op.invalidates(), op.is_kept());
+        (self.collects, self.invalidates, self.is_kept) =
+            (op.collects(), op.invalidates(), op.is_kept());
         if op.fences() {
             (self.reads, self.writes) = (HeapRange::WORLD, HeapRange::WORLD);
         } else if op.reads() || op.writes() {
@@ -129,7 +132,14 @@ impl Effects {
     }
 
     #[inline(always)]
-    fn access(&mut self, nodes: &Nodes, declarations: &Declarations, node: Node, base: Node, index: Node) {
+    fn access(
+        &mut self,
+        nodes: &Nodes,
+        declarations: &Declarations,
+        node: Node,
+        base: Node,
+        index: Node,
+    ) {
         let Access { offset, heap, width, trap, movable } = nodes.immediate(node);
         let value = match nodes.args[node] {
             [.., stored] if nodes.ops[node].writes() => stored,

@@ -278,8 +278,20 @@ impl Immediate for CallInfo {
 }
 
 /// Why code deoptimizes. Numbers from [`Reason::FIRST_FREE`] up are the VM's to define.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    rkyv::Archive,
+    rkyv::Serialize,
+    rkyv::Deserialize,
+)]
 pub struct Reason(pub u8);
 
 impl Reason {

@@ -32,7 +32,8 @@ mod verify;
 
 pub use archive::ArchiveError;
 pub use builder::{
-    Builder, BuilderMemory, Construct, Handler, Helper, Label, Liveness, Loop, NegativeZero, Results, Rewriter,
+    Builder, BuilderMemory, Construct, Handler, Helper, Label, Liveness, Loop, NegativeZero,
+    Results, Rewriter,
 };
 pub use bytecode::{BytecodeFlow, Step, Walk};
 pub use cursor::{Cursor, Simplifier, Verbatim};
@@ -44,7 +45,9 @@ pub use eval::{Evaluated, evaluate};
 pub use function::{Block, Function, InlinedCall, Inst, Node, Nodes, Origin, Table, Value};
 pub use graph::{Graph, ReversePostorder};
 pub use heap::{Heap, HeapRange, Heaps};
-pub use immediate::{Access, CallInfo, Checkpoint, ClassTest, Immediate, Reason, Resume, Slack, TrapCode, Width};
+pub use immediate::{
+    Access, CallInfo, Checkpoint, ClassTest, Immediate, Reason, Resume, Slack, TrapCode, Width,
+};
 pub use interpret::{Host, HostCall, Interpreter, Memory, RunError};
 pub use op::{ImmediateKind, Kind, Op, OpInfo};
 pub use outcome::{Frame, Outcome};

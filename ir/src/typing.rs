@@ -1,8 +1,8 @@
 //! Checks one node against the opcode table. The builder and the verifier share it.
 
 use crate::{
-    Access, CallInfo, Checkpoint, ClassTest, Convention, Declarations, Entity, Error, Function, Heap,
-    Immediate, ImmediateKind, Inst, Kind, Node, Op, Slack, Symbol, Table, Type, Width,
+    Access, CallInfo, Checkpoint, ClassTest, Convention, Declarations, Entity, Error, Function,
+    Heap, Immediate, ImmediateKind, Inst, Kind, Node, Op, Slack, Symbol, Table, Type, Width,
 };
 
 /// The most bytes that one `stack_area` can take.
@@ -262,7 +262,8 @@ impl Checker<'_> {
             args = &args[count..];
         }
         if call.spread > 0 {
-            let fits = usize::from(call.spread) < callee.params.len() && callee.params[0] == Type::Ptr;
+            let fits =
+                usize::from(call.spread) < callee.params.len() && callee.params[0] == Type::Ptr;
             require(fits, "needs a `ptr` parameter before those that it spreads")?;
             require(op != Op::TailCall, "leaves no frame to spread its arguments in")?;
         }

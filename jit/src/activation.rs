@@ -50,7 +50,11 @@ impl Abort {
             Self::Trap(trap) => Ok(Outcome::Trapped(trap.code)),
             Self::Exception(value) => Ok(Outcome::Threw(value)),
             Self::Deoptimized(Deoptimization { frames, .. }) => {
-                let plain = |ResumedFrame { checkpoint, inlining, values, .. }| Frame { checkpoint, inlining, values };
+                let plain = |ResumedFrame { checkpoint, inlining, values, .. }| Frame {
+                    checkpoint,
+                    inlining,
+                    values,
+                };
                 Ok(Outcome::Deoptimized(frames.into_iter().map(plain).collect()))
             }
             Self::Unimplemented(_) => Err(io::Error::other(self)),
@@ -81,7 +85,9 @@ thread_local! {
 
 impl Activation<'_> {
     /// Calls `inspect` with this thread's innermost activation.
-    pub(crate) fn with_innermost<R>(inspect: impl FnOnce(&Activation<'_>) -> Option<R>) -> Option<R> {
+    pub(crate) fn with_innermost<R>(
+        inspect: impl FnOnce(&Activation<'_>) -> Option<R>,
+    ) -> Option<R> {
         // SAFETY: `enter` keeps an activation alive for as long as it is in `INNERMOST`.
         unsafe { INNERMOST.get().as_ref() }.and_then(inspect)
     }
@@ -125,7 +131,8 @@ pub(crate) unsafe fn enter_with(
     crate::signals::install()?;
     let (stack, outer) = (code_stack()?, INNERMOST.get());
     let (top, resume_sp, abort, held) = Default::default();
-    let activation = Activation { top, resume_sp, abort, stack_bottom: stack.start, outer, host, held };
+    let activation =
+        Activation { top, resume_sp, abort, stack_bottom: stack.start, outer, host, held };
     INNERMOST.set((&raw const activation).cast());
     let header = stack.end - HEADER_SIZE;
     // A nested entry is already on the code's stack.

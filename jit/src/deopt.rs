@@ -115,7 +115,9 @@ impl Exit {
         let value = |(ty, location)| match location {
             ValueLocation::Whole(whole) => part(ty, whole),
             ValueLocation::Boxed(held, whole) => part(held, whole),
-            ValueLocation::Pair(low, high) => (ty, part(Type::I32, high).1 << 32 | part(Type::I32, low).1),
+            ValueLocation::Pair(low, high) => {
+                (ty, part(Type::I32, high).1 << 32 | part(Type::I32, low).1)
+            }
         };
         let mut found = Vec::with_capacity(state.frames.iter().map(|it| it.values.len() + 1).sum());
         found.extend(located(&state).map(value).chain(exception.map(|bits| (Type::Void, bits))));
@@ -131,7 +133,12 @@ impl Exit {
         });
         let (reason, code) = (site.reason, function.start);
         Self {
-            outline: Deoptimization { reason, frames: frames.collect(), pending: Pending::Nothing, code },
+            outline: Deoptimization {
+                reason,
+                frames: frames.collect(),
+                pending: Pending::Nothing,
+                code,
+            },
             state,
             found,
             has_thrown: exception.is_some(),
@@ -173,7 +180,9 @@ impl Exit {
                     put(Type::I32, low, bits);
                     put(Type::I32, high, bits >> 32);
                 }
-                ValueLocation::Whole(part) | ValueLocation::Boxed(_, part) => put(ty, part, ty.wrap(bits)),
+                ValueLocation::Whole(part) | ValueLocation::Boxed(_, part) => {
+                    put(ty, part, ty.wrap(bits))
+                }
             }
         }
         Ok(())
@@ -183,11 +192,14 @@ impl Exit {
     fn rebuild(mut self, activation: &Activation<'_>) -> Result<Deoptimization, Abort> {
         let addresses = self.allocate(activation)?;
         let Self { state, found, mut outline, .. } = self;
-        let address = |number| addresses[state.objects.iter().position(|it| it.0 == number).unwrap_or(0)];
+        let address =
+            |number| addresses[state.objects.iter().position(|it| it.0 == number).unwrap_or(0)];
         let mut found = found.into_iter().map(|(_, bits)| bits);
         let mut next = |(_, location): Located| {
             let mut bits = found.next().unwrap_or_default();
-            if let ValueLocation::Whole(Part::Virtual(number)) | ValueLocation::Boxed(_, Part::Virtual(number)) = location {
+            if let ValueLocation::Whole(Part::Virtual(number))
+            | ValueLocation::Boxed(_, Part::Virtual(number)) = location
+            {
                 bits = address(number) as u64;
             }
             let ValueLocation::Boxed(held, _) = location else { return Ok(bits) };

@@ -67,7 +67,12 @@ impl Entry {
     ///
     /// # Safety
     /// As for `call`.
-    pub unsafe fn call_in_place(&self, host: Option<&dyn Host>, callee: usize, values: &mut [u64]) -> Result<(), Abort> {
+    pub unsafe fn call_in_place(
+        &self,
+        host: Option<&dyn Host>,
+        callee: usize,
+        values: &mut [u64],
+    ) -> Result<(), Abort> {
         assert!(values.len() >= self.inputs.max(self.results.len()), "room for inputs and results");
         // SAFETY: the adaptor has this signature, and the buffer has room for all that it touches.
         unsafe { enter_with(host, self.adaptor, callee, values.as_mut_ptr() as usize)? };
@@ -87,9 +92,11 @@ fn adaptor(signature: &Signature, pinned: u32) -> Result<Module, Error> {
     let own =
         declarations.declare_signature(Signature::new(Convention::C, &[Type::Ptr; 2], &[]))?;
     // As plain bits, references leave the adaptor without a stack map, and so out of stack traces.
-    let [params, results] = [params, results].map(|types| types.iter().map(untraced).collect::<Vec<_>>());
+    let [params, results] =
+        [params, results].map(|types| types.iter().map(untraced).collect::<Vec<_>>());
     let convention = if convention.is_native() { Convention::C } else { Convention::Fast };
-    let signature = declarations.declare_signature(Signature::new(convention, &params, &results))?;
+    let signature =
+        declarations.declare_signature(Signature::new(convention, &params, &results))?;
     let mut function = Function::new(declarations.declare_symbol("entry"), own);
 
     let (mut memory, mut simplifier) = (BuilderMemory::default(), Verbatim);

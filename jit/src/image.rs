@@ -42,7 +42,12 @@ pub(crate) struct Loaded {
 }
 
 impl Loaded {
-    pub(crate) fn new(code: Executable, functions: Vec<Placed>, addresses: Addresses, veneers: Vec<(Linked, usize)>) -> Self {
+    pub(crate) fn new(
+        code: Executable,
+        functions: Vec<Placed>,
+        addresses: Addresses,
+        veneers: Vec<(Linked, usize)>,
+    ) -> Self {
         let (cells, is_entered_in_loop, is_invalid) = Default::default();
         Self { code, functions, addresses, veneers, cells, is_entered_in_loop, is_invalid }
     }

@@ -119,10 +119,15 @@ pub(crate) fn link_alone(
 ) -> Result<Loaded, LinkError> {
     let own = Linked::Symbol(function.symbol);
     let is_far = |at: &&Relocation| at.kind != RelocationKind::Address && at.target != own;
-    let veneers: IndexSet<_, FxBuildHasher> = function.relocations.iter().filter(is_far).map(|at| at.target).collect();
+    let veneers: IndexSet<_, FxBuildHasher> =
+        function.relocations.iter().filter(is_far).map(|at| at.target).collect();
     let veneers_start = function.code.len().next_multiple_of(VENEER_SIZE);
     let mut memory = Writable::pooled(veneers_start + veneers.len() * VENEER_SIZE, cells.len())?;
-    memory.cells().iter().zip(cells).for_each(|(cell, &(_, value))| cell.store(value, Ordering::Relaxed));
+    memory
+        .cells()
+        .iter()
+        .zip(cells)
+        .for_each(|(cell, &(_, value))| cell.store(value, Ordering::Relaxed));
     let first_cell = memory.cells().as_ptr() as usize;
     let index = |symbol| cells.partition_point(|&(other, _)| other < symbol);
 
@@ -134,11 +139,18 @@ pub(crate) fn link_alone(
     }
     for &Relocation { offset, kind, target } in &function.relocations {
         let to = match (kind, target, veneers.get_index_of(&target)) {
-            (RelocationKind::Address, Linked::Symbol(symbol), _) => first_cell + index(symbol) * size_of::<usize>(),
+            (RelocationKind::Address, Linked::Symbol(symbol), _) => {
+                first_cell + index(symbol) * size_of::<usize>()
+            }
             (_, _, Some(veneer)) => (base + veneers_start + veneer * VENEER_SIZE) | CODE_BIT,
             _ => base | CODE_BIT,
         };
-        linkage.patch(kind, &mut bytes[offset as usize..], (base + offset as usize) as u64, to as u64);
+        linkage.patch(
+            kind,
+            &mut bytes[offset as usize..],
+            (base + offset as usize) as u64,
+            to as u64,
+        );
     }
     let metadata = Tables::Ready(function.metadata.clone());
     let placed = vec![Placed { start: base, symbol: function.symbol, metadata }];

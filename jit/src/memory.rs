@@ -30,7 +30,9 @@ impl Memory {
     fn protect(&self, access: libc::c_int) -> io::Result<()> {
         let pages = self.addresses();
         // SAFETY: these whole pages are ours alone, and no code in them runs yet.
-        check(unsafe { libc::mprotect(pages.start as *mut _, pages.len(), libc::PROT_READ | access) })
+        check(unsafe {
+            libc::mprotect(pages.start as *mut _, pages.len(), libc::PROT_READ | access)
+        })
     }
 }
 

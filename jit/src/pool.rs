@@ -69,7 +69,9 @@ impl Pages {
         let share = unit / CODE_PER_CELL_BYTE;
         let first = memory.as_ptr().wrapping_add(UNITS * unit + self.units.start * share);
         // SAFETY: the share is ours, aligned, and writable for as long as the chunk lives.
-        unsafe { slice::from_raw_parts(first.cast(), self.units.len() * share / size_of::<usize>()) }
+        unsafe {
+            slice::from_raw_parts(first.cast(), self.units.len() * share / size_of::<usize>())
+        }
     }
 
     fn mask(&self) -> u64 {
@@ -80,7 +82,9 @@ impl Pages {
 impl Drop for Pages {
     fn drop(&mut self) {
         let mut pool = POOL.lock().unwrap_or_else(PoisonError::into_inner);
-        let Some(index) = pool.iter().position(|(chunk, _)| Arc::ptr_eq(chunk, &self.chunk)) else { return };
+        let Some(index) = pool.iter().position(|(chunk, _)| Arc::ptr_eq(chunk, &self.chunk)) else {
+            return;
+        };
         pool[index].1 &= !self.mask();
         // One empty chunk stays, so that a function which comes and goes maps nothing.
         if pool[index].1 == 0 && pool.iter().filter(|(_, taken)| *taken == 0).count() > 1 {
@@ -103,7 +107,10 @@ mod tests {
             for other in &held {
                 let (ours, theirs) = (pages.cells().as_ptr_range(), other.cells().as_ptr_range());
                 assert!(ours.end <= theirs.start || theirs.end <= ours.start);
-                assert!(pages.code().end <= other.code().start || other.code().end <= pages.code().start);
+                assert!(
+                    pages.code().end <= other.code().start
+                        || other.code().end <= pages.code().start
+                );
             }
             held.push(pages);
             if round % 3 == 2 {

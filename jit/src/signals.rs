@@ -61,7 +61,8 @@ unsafe fn end_activation(
     Activation::with_innermost(|activation| {
         // SAFETY: the caller vouches for the context.
         let instruction = unsafe { arch::interrupted_at(interrupted) };
-        let overflowed = signal == libc::SIGSEGV && guard_below(activation.stack_bottom).contains(&address);
+        let overflowed =
+            signal == libc::SIGSEGV && guard_below(activation.stack_bottom).contains(&address);
         let mut context = Context::default();
         activation.end(&mut context, Abort::Trap(explain(instruction, overflowed)?));
         // SAFETY: as above; the new pc and sp are those of the live activation.
@@ -73,10 +74,12 @@ unsafe fn end_activation(
 /// What the interrupted instruction meant by its signal, if it is compiled code's.
 fn explain(address: usize, overflowed: bool) -> Option<Trap> {
     if overflowed {
-        let is_ours = arch::probes_for_exit(address) || with_function_at(address, |_, _, _| ()).is_some();
+        let is_ours =
+            arch::probes_for_exit(address) || with_function_at(address, |_, _, _| ()).is_some();
         return is_ours.then_some(Trap { code: TrapCode::STACK_OVERFLOW, address, origin: None });
     }
-    let site = with_function_at(address, |_, function, at| function.metadata.trap_at(at).copied())??;
+    let site =
+        with_function_at(address, |_, function, at| function.metadata.trap_at(at).copied())??;
     let origin = Origin { position: site.position, inlining: site.inlining };
     Some(Trap { code: site.code, address, origin: Some(origin) })
 }

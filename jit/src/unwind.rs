@@ -76,14 +76,22 @@ unsafe fn finish(context: &mut Context, mut ended: Result<(), Abort>) {
 ///
 /// # Safety
 /// `context` must be as that call would leave it on returning.
-unsafe fn step(context: &mut Context, image: &Loaded, function: &Placed, offset: u32, exception: u64) -> Step {
+unsafe fn step(
+    context: &mut Context,
+    image: &Loaded,
+    function: &Placed,
+    offset: u32,
+    exception: u64,
+) -> Step {
     if let Some(call) = function.metadata.call_at(offset) {
         context.sp -= call.popped as usize;
         if call.offset != offset
             && let Some(site) = function.safepoint(call).and_then(|safepoint| safepoint.exit)
         {
             // SAFETY: the call's state describes this context.
-            return Step::Abandoned(unsafe { Exit::read(image, function, site, context, Some(exception)) });
+            return Step::Abandoned(unsafe {
+                Exit::read(image, function, site, context, Some(exception))
+            });
         }
         if let Some(handler) = call.handler {
             context.pc = (function.start + handler as usize) | CODE_BIT;

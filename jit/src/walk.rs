@@ -67,7 +67,9 @@ impl Stack {
         // SAFETY: the caller keeps the activations alive and still.
         for activation in unsafe { self.activations() } {
             let mut held = activation.held.take();
-            held.iter_mut().filter(|(ty, _)| ty.is_traced()).for_each(|(ty, bits)| *bits = visit(*ty, *bits));
+            held.iter_mut()
+                .filter(|(ty, _)| ty.is_traced())
+                .for_each(|(ty, bits)| *bits = visit(*ty, *bits));
             activation.held.replace(held);
         }
         let visit_frame = |frame: Frame<'_>| {
@@ -82,7 +84,9 @@ impl Stack {
                     let (slot, width, tag) = match location {
                         ValueLocation::Whole(part) | ValueLocation::Boxed(_, part) => (part, ty, 0),
                         ValueLocation::Pair(low, Part::Constant(tag)) => (low, Type::I32, tag),
-                        ValueLocation::Pair(low, tag) => (low, Type::I32, read_slot(Type::I32, address(tag))),
+                        ValueLocation::Pair(low, tag) => {
+                            (low, Type::I32, read_slot(Type::I32, address(tag)))
+                        }
                     };
                     let bits = visit(ty, tag << 32 | read_slot(width, address(slot)));
                     write_slot(width, address(slot), bits);
@@ -100,12 +104,15 @@ impl Stack {
     pub unsafe fn sources(self) -> Vec<SourceFrame> {
         let mut sources = Vec::new();
         let add = |Frame { image, function, safepoint, entries, .. }: Frame<'_>| {
-            let Some((safepoint, tables)) = safepoint.zip(function.metadata.speculation.as_ref()) else {
+            let Some((safepoint, tables)) = safepoint.zip(function.metadata.speculation.as_ref())
+            else {
                 return;
             };
             let chain = safepoint.origin.sources(function.symbol, &tables.inlined);
-            sources.extend(chain.map(|(symbol, position)| {
-                SourceFrame { function: image.value_of(symbol), position, entries }
+            sources.extend(chain.map(|(symbol, position)| SourceFrame {
+                function: image.value_of(symbol),
+                position,
+                entries,
             }));
         };
         // SAFETY: as for this function.
@@ -147,23 +154,40 @@ impl Stack {
     unsafe fn walk(self, mut visit: impl FnMut(Frame<'_>)) {
         // SAFETY: the caller keeps the activations alive.
         for (entries, Activation { top, .. }) in unsafe { self.activations() }.enumerate() {
-            assert_ne!(top.pc.get(), 0, "only a function in the helper convention may walk the stack");
+            assert_ne!(
+                top.pc.get(),
+                0,
+                "only a function in the helper convention may walk the stack"
+            );
             let mut registers = array::from_fn(|number| top.registers[number].as_ptr() as usize);
             let (mut sp, mut return_slot) = (top.sp.get(), top.pc.as_ptr() as usize);
             // SAFETY: the slot is the top's, or that of a frame which is still on the stack.
             let returns_to = |slot: usize| unsafe { (slot as *const usize).read() } & !CODE_BIT;
-            while let Some(()) = with_function_at(returns_to(return_slot), |image, function, offset| {
-                let call = function.metadata.call_at(offset);
-                sp -= call.map_or(0, |call| call.popped as usize);
-                let safepoint = call.and_then(|call| function.safepoint(call));
-                visit(Frame { image, function, safepoint, sp, registers: &registers, return_slot, entries });
+            while let Some(()) =
+                with_function_at(returns_to(return_slot), |image, function, offset| {
+                    let call = function.metadata.call_at(offset);
+                    sp -= call.map_or(0, |call| call.popped as usize);
+                    let safepoint = call.and_then(|call| function.safepoint(call));
+                    visit(Frame {
+                        image,
+                        function,
+                        safepoint,
+                        sp,
+                        registers: &registers,
+                        return_slot,
+                        entries,
+                    });
 
-                let layout = function.metadata.frame;
-                for (reg, offset) in layout.saved_registers().filter(|(reg, _)| reg.class() == Class::Int) {
-                    registers[reg.index()] = sp + offset as usize;
-                }
-                (sp, return_slot) = (sp + layout.size as usize, sp + layout.return_address as usize);
-            }) {}
+                    let layout = function.metadata.frame;
+                    for (reg, offset) in
+                        layout.saved_registers().filter(|(reg, _)| reg.class() == Class::Int)
+                    {
+                        registers[reg.index()] = sp + offset as usize;
+                    }
+                    (sp, return_slot) =
+                        (sp + layout.size as usize, sp + layout.return_address as usize);
+                })
+            {}
         }
     }
 }

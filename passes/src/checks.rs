@@ -3,10 +3,10 @@
 
 use surmise_ir::{Access, Cursor, Declarations, Effects, Function, Inst, Node, Op, Symbol, Type};
 
+use crate::Folder;
 use crate::knowledge::{Here, Knowledge, symbol};
 use crate::remark::{Decision, Remark};
 use crate::vm::{OnlyMethod, Slot, Vm};
-use crate::Folder;
 
 #[derive(Debug, Default)]
 pub(crate) struct Checks {
@@ -35,15 +35,25 @@ impl Checks {
             let outcome = function.graph.successors[from][0] == block;
             self.knowledge.learn(&function.nodes, block, condition, outcome);
         }
-        for &phi in function.phis[block].iter().filter(|&&phi| function.nodes.types[phi] == Type::Ref) {
+        for &phi in
+            function.phis[block].iter().filter(|&&phi| function.nodes.types[phi] == Type::Ref)
+        {
             self.knowledge.learn_class(here(cursor, vm), phi);
         }
     }
 
     /// Brings the operands of `node` up to what is known, and gives a node to replace it by.
-    pub(crate) fn visit(&mut self, folder: &mut Folder<'_, '_>, declarations: &Declarations, vm: &dyn Vm, node: Node) -> Option<Node> {
+    pub(crate) fn visit(
+        &mut self,
+        folder: &mut Folder<'_, '_>,
+        declarations: &Declarations,
+        vm: &dyn Vm,
+        node: Node,
+    ) -> Option<Node> {
         for index in 0..folder.nodes().args[node].len() {
-            if let Some(known) = self.knowledge.constant(here(folder.cursor, vm), folder.nodes().args[node][index]) {
+            if let Some(known) =
+                self.knowledge.constant(here(folder.cursor, vm), folder.nodes().args[node][index])
+            {
                 folder.cursor.function.nodes.args[node][index] = known;
             }
         }
@@ -53,18 +63,25 @@ impl Checks {
             Op::Guard | Op::Branch | Op::Select | Op::TrapIf => {
                 match self.decide(folder, vm, first) {
                     Some(known) => folder.cursor.function.nodes.args[node][0] = known,
-                    None if op == Op::Guard => self.knowledge.learn(folder.nodes(), folder.cursor.block, first, true),
+                    None if op == Op::Guard => {
+                        self.knowledge.learn(folder.nodes(), folder.cursor.block, first, true)
+                    }
                     None => {}
                 }
             }
             Op::Refine => self.knowledge.learn_class(here(folder.cursor, vm), node),
             Op::LoadElement | Op::StoreElement => _ = fix_index(folder.cursor.function, node),
-            Op::VirtualMethod | Op::InterfaceMethod => return self.look_up(folder, declarations, vm, node),
+            Op::VirtualMethod | Op::InterfaceMethod => {
+                return self.look_up(folder, declarations, vm, node);
+            }
             Op::Apply => {
-                let operation = vm.description().operations.get(&folder.nodes().immediate(first))?;
+                let operation =
+                    vm.description().operations.get(&folder.nodes().immediate(first))?;
                 let args = folder.nodes().args[node][1..].to_vec();
                 let ty = folder.nodes().types[node];
-                return operation.fold(folder, &args).filter(|&folded| folder.nodes().types[folded] == ty);
+                return operation
+                    .fold(folder, &args)
+                    .filter(|&folded| folder.nodes().types[folded] == ty);
             }
             _ if op.is_comparison() => return self.decide(folder, vm, node),
             _ => {}
@@ -78,28 +95,53 @@ impl Checks {
     }
 
     /// Finds the method from the exact class, then from the hierarchy, and else a quicker lookup.
-    fn look_up(&mut self, folder: &mut Folder<'_, '_>, declarations: &Declarations, vm: &dyn Vm, node: Node) -> Option<Node> {
+    fn look_up(
+        &mut self,
+        folder: &mut Folder<'_, '_>,
+        declarations: &Declarations,
+        vm: &dyn Vm,
+        node: Node,
+    ) -> Option<Node> {
         let (class, slot) = lookup(folder.cursor.function, node)?;
         let exact = symbol(folder.nodes(), class);
-        let interface = if let Slot::Interface(interface, _) = slot { Some(interface) } else { None };
-        let bounds: Vec<_> = self.knowledge.bounds(here(folder.cursor, vm), class).chain(interface).collect();
-        let by_class = exact.and_then(|class| vm.method(class, slot)).map(|method| OnlyMethod { method, assumption: None });
+        let interface =
+            if let Slot::Interface(interface, _) = slot { Some(interface) } else { None };
+        let bounds: Vec<_> =
+            self.knowledge.bounds(here(folder.cursor, vm), class).chain(interface).collect();
+        let by_class = exact
+            .and_then(|class| vm.method(class, slot))
+            .map(|method| OnlyMethod { method, assumption: None });
         let mut by_hierarchy = bounds.iter().filter_map(|&bound| vm.only_method(bound, slot));
         let function = &*folder.cursor.function;
         let is_usable = |only: &OnlyMethod| {
-            only.assumption.is_none() || *self.is_resumable.get_or_insert_with(|| is_resumable(function, declarations))
+            only.assumption.is_none()
+                || *self.is_resumable.get_or_insert_with(|| is_resumable(function, declarations))
         };
         let (found, decision, method) = match by_class.or_else(|| by_hierarchy.find(is_usable)) {
             Some(OnlyMethod { method, assumption }) => {
                 if let Some(assumption) = assumption {
                     folder.emit(Inst::new(Op::Assume, Type::Void, &[]).with(assumption));
                 }
-                let decision = if assumption.is_some() { Decision::KnownByHierarchy } else { Decision::KnownByType };
-                (folder.emit(Inst::new(Op::Symbol, Type::Ptr, &[]).with(method)), decision, Some(method))
+                let decision = if assumption.is_some() {
+                    Decision::KnownByHierarchy
+                } else {
+                    Decision::KnownByType
+                };
+                (
+                    folder.emit(Inst::new(Op::Symbol, Type::Ptr, &[]).with(method)),
+                    decision,
+                    Some(method),
+                )
             }
             None => {
-                let own = interface.and(bounds.iter().find_map(|&bound| vm.virtual_slot(bound, slot)))?;
-                let inst = Inst { op: Op::VirtualMethod, ty: Type::Ptr, args: &[class], immediate: own.into() };
+                let own =
+                    interface.and(bounds.iter().find_map(|&bound| vm.virtual_slot(bound, slot)))?;
+                let inst = Inst {
+                    op: Op::VirtualMethod,
+                    ty: Type::Ptr,
+                    args: &[class],
+                    immediate: own.into(),
+                };
                 (folder.emit(inst), Decision::MadeVirtual, None)
             }
         };
@@ -123,8 +165,12 @@ pub(crate) fn lookup(Function { nodes, .. }: &Function, node: Node) -> Option<(N
 
 /// Whether every call that may break an assumption has a state.
 pub(crate) fn is_resumable(Function { nodes, .. }: &Function, declarations: &Declarations) -> bool {
-    let mut calls = nodes.ops.keys().filter(|&node| matches!(nodes.ops[node], Op::Call | Op::Invoke));
-    calls.all(|call| nodes.split_state(&nodes.args[call]).1.is_some() || !Effects::of(nodes, declarations, call).invalidates)
+    let mut calls =
+        nodes.ops.keys().filter(|&node| matches!(nodes.ops[node], Op::Call | Op::Invoke));
+    calls.all(|call| {
+        nodes.split_state(&nodes.args[call]).1.is_some()
+            || !Effects::of(nodes, declarations, call).invalidates
+    })
 }
 
 /// Makes an access to an element with a constant index into one to a field, unless the target
@@ -133,7 +179,8 @@ fn fix_index(Function { nodes, .. }: &mut Function, node: Node) -> Option<()> {
     let (Inst { ty, args, .. }, access) = (nodes.inst(node), nodes.immediate::<Access>(node));
     let stored = args.get(2).copied();
     let element = stored.map_or(ty, |value| nodes.types[value]);
-    let size = Some(access.width.bytes(element, 64)).filter(|&size| size == access.width.bytes(element, 32))?;
+    let size = Some(access.width.bytes(element, 64))
+        .filter(|&size| size == access.width.bytes(element, 32))?;
     let distance = i32::try_from(nodes.constant(args[1])? * u64::from(size)).ok()?;
     let access = Access { offset: access.offset.checked_add(distance)?, ..access };
     let (op, args) = match stored {

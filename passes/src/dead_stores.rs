@@ -20,8 +20,9 @@ pub fn remove_dead_stores(
         for node in order[block].iter_mut().rev().filter(|node| !nodes.ops[**node].is_pure()) {
             let effects = Effects::of(nodes, declarations, *node);
             overwritten.retain(|(_, heap)| !heap.overlaps(effects.observes()));
-            // A store that traps instead overwrites nothing.
-            let Some(place) = effects.overwrites.filter(|_| !effects.exits) else { continue };
+            // A store that traps overwrites nothing, and no heap tells who sees an immutable field.
+            let is_plain = !effects.exits && !effects.writes.is_empty();
+            let Some(place) = effects.overwrites.filter(|_| is_plain) else { continue };
             if overwritten.iter().any(|&(later, _)| later == place) {
                 (*node, found) = (Node::NONE, true);
             } else if overwritten.len() < REMEMBERED {

@@ -32,7 +32,10 @@ pub(crate) fn cut_after(function: &mut Function, block: Block, position: usize) 
     cold[rest] = cold[block];
     graph.successors.swap(block, rest);
     for &to in &graph.successors[rest] {
-        graph.predecessors[to].iter_mut().filter(|from| **from == block).for_each(|from| *from = rest);
+        graph.predecessors[to]
+            .iter_mut()
+            .filter(|from| **from == block)
+            .for_each(|from| *from = rest);
     }
     rest
 }

@@ -6,7 +6,10 @@
 //! A round is linear in nodes, and in blocks times fields, which is bounded.
 
 use smallvec::SmallVec;
-use surmise_ir::{Access, Block, Column, Declarations, Function, Inst, Lists, Node, Nodes, Op, Origin, Type, Width};
+use surmise_ir::{
+    Access, Block, Column, Declarations, Function, Inst, Lists, Node, Nodes, Op, Origin, Type,
+    Width,
+};
 
 use crate::ControlFlow;
 use crate::forwarding::Forwarding;
@@ -62,7 +65,12 @@ pub struct Escape {
 
 impl Escape {
     /// Runs one round on a function without dead code, and tells whether it removed an object.
-    pub fn run(&mut self, function: &mut Function, declarations: &Declarations, flow: &ControlFlow) -> bool {
+    pub fn run(
+        &mut self,
+        function: &mut Function,
+        declarations: &Declarations,
+        flow: &ControlFlow,
+    ) -> bool {
         self.find_escapes(function, declarations, flow);
         self.choose(function);
         if self.removed.is_empty() {
@@ -83,7 +91,12 @@ impl Escape {
         true
     }
 
-    fn find_escapes(&mut self, function: &Function, declarations: &Declarations, flow: &ControlFlow) {
+    fn find_escapes(
+        &mut self,
+        function: &Function,
+        declarations: &Declarations,
+        flow: &ControlFlow,
+    ) {
         let nodes = &function.nodes;
         self.objects.clear();
         self.aliases.reset(nodes.len(), Candidate::NONE);
@@ -92,19 +105,32 @@ impl Escape {
                 && let Some(bytes @ ..=BYTE_LIMIT) = nodes.constant(size)
             {
                 let (escapes, fields, first, name) = Default::default();
-                self.aliases[node] = self.objects.push(Object { allocation: node, bytes, escapes, fields, first, name });
+                self.aliases[node] = self.objects.push(Object {
+                    allocation: node,
+                    bytes,
+                    escapes,
+                    fields,
+                    first,
+                    name,
+                });
             }
             for (index, &arg) in nodes.args[node].iter().enumerate() {
                 let Some(id) = self.aliases[arg].some() else { continue };
                 let object = &mut self.objects[id];
                 match (nodes.ops[node], index) {
                     (Op::Refine | Op::Box | Op::Boxed, _) => self.aliases[node] = id,
-                    (Op::LoadField | Op::StoreField, 0) => object.escapes |= !object.track(nodes, declarations, node),
+                    (Op::LoadField | Op::StoreField, 0) => {
+                        object.escapes |= !object.track(nodes, declarations, node)
+                    }
                     _ => object.escapes |= nodes.types[node] != Type::State,
                 }
             }
         }
-        let merged = flow.order.iter().flat_map(|&block| &function.phis[block]).flat_map(|&phi| &nodes.args[phi]);
+        let merged = flow
+            .order
+            .iter()
+            .flat_map(|&block| &function.phis[block])
+            .flat_map(|&phi| &nodes.args[phi]);
         for id in merged.filter_map(|&arg| self.aliases[arg].some()) {
             self.objects[id].escapes = true;
         }
@@ -116,15 +142,22 @@ impl Escape {
         self.row.clear();
         self.mentions.reset(function.nodes.len(), 0);
         let nodes = &function.nodes;
-        let numbers = nodes.ops.keys().filter(|&node| nodes.ops[node] == Op::Virtual).map(|node| nodes.immediates[node] + 1);
+        let numbers = nodes
+            .ops
+            .keys()
+            .filter(|&node| nodes.ops[node] == Op::Virtual)
+            .map(|node| nodes.immediates[node] + 1);
         let mut number = numbers.max().unwrap_or(0);
         for id in self.objects.keys() {
             let object = &mut self.objects[id];
             let width = self.row.len() + object.fields.len();
-            object.escapes |= self.removed.len() == OBJECT_LIMIT || width * function.graph.len() > WORK_LIMIT || number > u32::MAX.into();
+            object.escapes |= self.removed.len() == OBJECT_LIMIT
+                || width * function.graph.len() > WORK_LIMIT
+                || number > u32::MAX.into();
             if !object.escapes {
                 let name = Inst { op: Op::Virtual, ty: Type::Ref, args: &[], immediate: number };
-                (object.first, object.name) = (self.row.len(), function.append(Block::ENTRY, name, Origin::default()));
+                (object.first, object.name) =
+                    (self.row.len(), function.append(Block::ENTRY, name, Origin::default()));
                 self.mentions[object.allocation] = 1 << self.removed.len();
                 self.row.resize(width, Node::NONE);
                 self.removed.push(id);
@@ -141,11 +174,20 @@ impl Escape {
             return;
         }
         for object in self.removed.iter().map(|&id| &self.objects[id]) {
-            let exists = flow.dominators.dominates(function.nodes.blocks[object.allocation], dominator);
-            for (field, place) in object.fields.iter().zip(object.first..).filter(|(field, _)| exists && field.varies) {
-                let differs = |&from: &Block| flow.retreats(from, block) || self.rows[from][place] != self.row[place];
+            let exists =
+                flow.dominators.dominates(function.nodes.blocks[object.allocation], dominator);
+            for (field, place) in
+                object.fields.iter().zip(object.first..).filter(|(field, _)| exists && field.varies)
+            {
+                let differs = |&from: &Block| {
+                    flow.retreats(from, block) || self.rows[from][place] != self.row[place]
+                };
                 if function.graph.predecessors[block].iter().any(differs) {
-                    self.row[place] = function.append(block, Inst::new(Op::Phi, field.ty, &[]), Origin::default());
+                    self.row[place] = function.append(
+                        block,
+                        Inst::new(Op::Phi, field.ty, &[]),
+                        Origin::default(),
+                    );
                     self.phis.push((self.row[place], place));
                 }
             }
@@ -163,14 +205,18 @@ impl Escape {
             let nodes = &mut function.nodes;
             let (op, first) = (nodes.ops[node], nodes.args[node].first().copied());
             let subject = if op == Op::Allocate { Some(node) } else { first };
-            let object = subject.and_then(|it| self.aliases[it].some()).map(|id| &self.objects[id]).filter(|it| !it.escapes);
+            let object = subject
+                .and_then(|it| self.aliases[it].some())
+                .map(|id| &self.objects[id])
+                .filter(|it| !it.escapes);
             let mentioned = nodes.args[node].iter().fold(0, |all, &arg| all | self.mentions[arg]);
             self.forwarding.rewrite_operands(nodes, node);
             match (op, object) {
                 (Op::Allocate, Some(object)) => {
                     self.forwarding.replace(node, object.name);
                     for (field, place) in object.fields.iter().zip(object.first..) {
-                        self.row[place] = function.append(block, Inst::constant(field.ty, 0), Origin::default());
+                        self.row[place] =
+                            function.append(block, Inst::constant(field.ty, 0), Origin::default());
                     }
                     continue;
                 }
@@ -188,7 +234,9 @@ impl Escape {
                     self.forwarding.replace(node, object.name);
                     continue;
                 }
-                (Op::Box | Op::Boxed, Some(_)) => (nodes.ops[node], self.mentions[node]) = (Op::Boxed, mentioned),
+                (Op::Box | Op::Boxed, Some(_)) => {
+                    (nodes.ops[node], self.mentions[node]) = (Op::Boxed, mentioned)
+                }
                 _ if nodes.types[node] == Type::State => self.mentions[node] = mentioned,
                 _ if mentioned != 0 => {
                     let last = nodes.args[node].len() - 1;
@@ -208,13 +256,20 @@ impl Escape {
     /// `state`, with what the `mentioned` objects hold now.
     fn wrap(&self, function: &mut Function, block: Block, mut state: Node, mentioned: u64) -> Node {
         let origin = function.nodes.origin(state);
-        for (_, &id) in self.removed.iter().enumerate().filter(|(place, _)| mentioned >> place & 1 != 0) {
+        for (_, &id) in
+            self.removed.iter().enumerate().filter(|(place, _)| mentioned >> place & 1 != 0)
+        {
             let Object { bytes, ref fields, first, name, .. } = self.objects[id];
-            let object = Inst { op: Op::Rebuild, ty: Type::State, args: &[state, name], immediate: bytes };
+            let object =
+                Inst { op: Op::Rebuild, ty: Type::State, args: &[state, name], immediate: bytes };
             state = function.append(block, object, origin);
             for (field, &value) in fields.iter().zip(&self.row[first..]) {
                 let args = [state, name, value];
-                state = function.append(block, Inst::new(Op::RebuildField, Type::State, &args).with(field.access), origin);
+                state = function.append(
+                    block,
+                    Inst::new(Op::RebuildField, Type::State, &args).with(field.access),
+                    origin,
+                );
             }
         }
         state
@@ -234,7 +289,9 @@ impl Object {
         if access.width != Width::Full || access.trap.is_some() || !is_within {
             return false;
         }
-        if let Some(known) = self.fields.iter_mut().find(|known| known.access.offset == access.offset) {
+        if let Some(known) =
+            self.fields.iter_mut().find(|known| known.access.offset == access.offset)
+        {
             known.varies |= field.varies;
             return known.ty == field.ty;
         }
@@ -256,7 +313,10 @@ impl Field {
 
     /// Where only a 32-bit target keeps two fields apart, their heaps or types show that it is meant.
     fn is_apart(&self, other: &Self, declarations: &Declarations) -> bool {
-        let is_beside = |bits| self.end(bits) <= other.access.offset.into() || other.end(bits) <= self.access.offset.into();
+        let is_beside = |bits| {
+            self.end(bits) <= other.access.offset.into()
+                || other.end(bits) <= self.access.offset.into()
+        };
         let [own, theirs] = [self, other].map(|field| declarations.heaps.range(field.access.heap));
         is_beside(64) || (is_beside(32) && (self.ty == other.ty || !own.overlaps(theirs)))
     }

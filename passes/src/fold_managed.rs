@@ -24,7 +24,8 @@ impl Folder<'_, '_> {
                 nodes.matches(nodes.unrefined(x), Op::Unbox).map(|[tagged]| tagged)
             }
             (Op::Refine, _) => {
-                let is_repeated = nodes.ops[x] == Op::Refine && nodes.immediates[x] == inst.immediate;
+                let is_repeated =
+                    nodes.ops[x] == Op::Refine && nodes.immediates[x] == inst.immediate;
                 (is_repeated || nodes.ops[x] == Op::Const).then_some(x)
             }
             (Op::IsSubclass, _) if x == inst.args[1] => Some(self.constant(Type::I32, 1)),
@@ -39,7 +40,9 @@ impl Folder<'_, '_> {
                 let exact = evaluate(op, Type::I64, Type::I64, a as u64, b as u64)?.ok()? as i64;
                 i32::try_from(exact).is_ok().then(|| self.constant(Type::I32, exact))
             }
-            (Op::Add | Op::Mul, Some(_), None) => Some(self.emit(Inst { args: &[y, x, state], ..inst })),
+            (Op::Add | Op::Mul, Some(_), None) => {
+                Some(self.emit(Inst { args: &[y, x, state], ..inst }))
+            }
             (Op::Add | Op::Sub, _, Some(0)) | (Op::Mul, _, Some(1)) => Some(x),
             (Op::Mul, _, Some(0)) => Some(y),
             _ => None,
@@ -52,7 +55,9 @@ impl Folder<'_, '_> {
         let (bare_x, bare_y) = (nodes.unrefined(x), nodes.unrefined(y));
         let are_equal = match (nodes.matches(x, Op::Box), nodes.matches(y, Op::Box)) {
             (Some([a]), Some([b])) if nodes.types[a] != nodes.types[b] => false,
-            (Some([a]), Some([b])) if nodes.types[a] != Type::F64 => return Some(self.apply(op, a, b)),
+            (Some([a]), Some([b])) if nodes.types[a] != Type::F64 => {
+                return Some(self.apply(op, a, b));
+            }
             _ if bare_x == bare_y => true,
             _ if differs(nodes, bare_x, bare_y) || differs(nodes, bare_y, bare_x) => false,
             _ if (bare_x, bare_y) != (x, y) => return Some(self.apply(op, bare_x, bare_y)),
@@ -66,7 +71,8 @@ impl Folder<'_, '_> {
         let nodes = self.nodes();
         let [condition, then, otherwise] = nodes.matches(x, Op::Select)?;
         let answer = |arm| Some((nodes.constant(arm)? == nodes.constant(y)?) == (op == Op::Eq));
-        let [then, otherwise] = [answer(then)?, answer(otherwise)?].map(|it| self.constant(Type::I32, it.into()));
+        let [then, otherwise] =
+            [answer(then)?, answer(otherwise)?].map(|it| self.constant(Type::I32, it.into()));
         Some(self.emit(Inst::new(Op::Select, Type::I32, &[condition, then, otherwise])))
     }
 

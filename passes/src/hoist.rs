@@ -2,7 +2,9 @@
 //!
 //! Linear in the nodes within loops. A loop that is not entered by one jump is left alone.
 
-use surmise_ir::{Block, Column, Declarations, Defines, Effects, Function, Node, Nodes, Op, Set, Type};
+use surmise_ir::{
+    Block, Column, Declarations, Defines, Effects, Function, Node, Nodes, Op, Set, Type,
+};
 
 use crate::writes::{HeapSet, find_loop_writes};
 use crate::{ControlFlow, LoopId};

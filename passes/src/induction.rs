@@ -122,15 +122,22 @@ fn distance(nodes: &Nodes, facts: &Facts, from: Node, mut to: Node) -> Option<In
 pub(crate) fn only_rises(function: &Function, flow: &ControlFlow, id: LoopId, phi: Node) -> bool {
     let (Function { nodes, graph, .. }, header) = (function, flow.loops[id].header);
     let is_below_something = |block| {
-        let test = nodes.matches(function.terminator(header), Op::Branch).and_then(|[it]| nodes.matches(it, Op::LtS));
+        let test = nodes
+            .matches(function.terminator(header), Op::Branch)
+            .and_then(|[it]| nodes.matches(it, Op::LtS));
         let body = || graph.successors[header][0];
-        test.is_some_and(|[less, _]| less == phi) && graph.predecessors[body()].len() == 1 && flow.dominators.dominates(body(), block)
+        test.is_some_and(|[less, _]| less == phi)
+            && graph.predecessors[body()].len() == 1
+            && flow.dominators.dominates(body(), block)
     };
     let rises = |next: Node| match (nodes.ops[next], &nodes.args[next]) {
         (Op::CheckedAdd, &[x, step, _]) => x == phi && nodes.signed_constant(step) >= Some(0),
-        (Op::Add, &[x, step]) => x == phi && nodes.constant(step) == Some(1) && is_below_something(nodes.blocks[next]),
+        (Op::Add, &[x, step]) => {
+            x == phi && nodes.constant(step) == Some(1) && is_below_something(nodes.blocks[next])
+        }
         _ => next == phi,
     };
     let mut edges = graph.predecessors[header].iter().zip(&nodes.args[phi]);
-    nodes.types[phi] == Type::I32 && edges.all(|(&from, &next)| !flow.contains(id, from) || rises(next))
+    nodes.types[phi] == Type::I32
+        && edges.all(|(&from, &next)| !flow.contains(id, from) || rises(next))
 }

@@ -58,7 +58,9 @@ impl Knowledge {
                 let (x, y) = if is_fixed(nodes, x) { (y, x) } else { (x, y) };
                 (x, if outcome == (op == Op::Eq) { Fact::Is(y) } else { Fact::IsNot(y) })
             }
-            (Op::IsInt | Op::IsNumber | Op::IsRef, &[tagged]) if outcome => (tagged, Fact::Passes(op)),
+            (Op::IsInt | Op::IsNumber | Op::IsRef, &[tagged]) if outcome => {
+                (tagged, Fact::Passes(op))
+            }
             (Op::IsSubclass, &[class, target]) if outcome && nodes.ops[target] == Op::Symbol => {
                 (class, Fact::Within(nodes.immediate(target)))
             }
@@ -70,8 +72,10 @@ impl Knowledge {
     /// Learns what a `refine` says, or what all operands of a phi have in common.
     pub(crate) fn learn_class(&mut self, here: Here<'_>, node: Node) {
         let nodes = here.nodes;
-        let stated = |&value: &Node| (nodes.ops[value] == Op::Refine).then(|| nodes.immediate(value));
-        let mut sources = nodes.args[node].iter().filter(|&&arg| arg != node && nodes.ops[arg] != Op::Const);
+        let stated =
+            |&value: &Node| (nodes.ops[value] == Op::Refine).then(|| nodes.immediate(value));
+        let mut sources =
+            nodes.args[node].iter().filter(|&&arg| arg != node && nodes.ops[arg] != Op::Const);
         let wider = |a: Symbol, b: Symbol| {
             [(a, b), (b, a)].into_iter().find(|&(a, b)| is_subclass(here.vm, a, b)).map(|it| it.1)
         };
@@ -87,14 +91,21 @@ impl Knowledge {
     /// The floating node that `value` is known to equal.
     #[inline]
     pub(crate) fn constant(&self, here: Here<'_>, value: Node) -> Option<Node> {
-        self.about(here, value).find_map(|fact| if let Fact::Is(known) = fact { Some(known) } else { None })
+        self.about(here, value)
+            .find_map(|fact| if let Fact::Is(known) = fact { Some(known) } else { None })
     }
 
     /// The classes that `class` is known to be or to extend.
-    pub(crate) fn bounds<'a>(&'a self, here: Here<'a>, class: Node) -> impl Iterator<Item = Symbol> + 'a {
+    pub(crate) fn bounds<'a>(
+        &'a self,
+        here: Here<'a>,
+        class: Node,
+    ) -> impl Iterator<Item = Symbol> + 'a {
         let (nodes, field) = (here.nodes, here.vm.description().classes.field);
-        let object = nodes.matches(class, Op::LoadField).filter(|_| Some(nodes.immediate(class)) == field);
-        let of_object = object.into_iter().flat_map(move |[object]| self.about(here, nodes.unrefined(object)));
+        let object =
+            nodes.matches(class, Op::LoadField).filter(|_| Some(nodes.immediate(class)) == field);
+        let of_object =
+            object.into_iter().flat_map(move |[object]| self.about(here, nodes.unrefined(object)));
         let facts = self.about(here, class).chain(of_object);
         facts.filter_map(|fact| if let Fact::Within(bound) = fact { Some(bound) } else { None })
     }
@@ -108,13 +119,20 @@ impl Knowledge {
         });
         let known = |value| self.constant(here, value).unwrap_or(value);
         recalled.or_else(|| match (nodes.ops[condition], &nodes.args[condition]) {
-            (op @ (Op::Eq | Op::Ne), &[x, y]) => Some(self.are_equal(here, known(x), known(y))? == (op == Op::Eq)),
-            (test @ (Op::IsInt | Op::IsNumber | Op::IsRef), &[tagged]) => self.passes(here, test, known(tagged)),
+            (op @ (Op::Eq | Op::Ne), &[x, y]) => {
+                Some(self.are_equal(here, known(x), known(y))? == (op == Op::Eq))
+            }
+            (test @ (Op::IsInt | Op::IsNumber | Op::IsRef), &[tagged]) => {
+                self.passes(here, test, known(tagged))
+            }
             (Op::IsSubclass, &[class, target]) => {
                 let target = symbol(nodes, known(target))?;
                 match symbol(nodes, known(class)) {
                     Some(exact) => vm.is_subclass(exact, target),
-                    None => self.bounds(here, class).any(|bound| is_subclass(vm, bound, target)).then_some(true),
+                    None => self
+                        .bounds(here, class)
+                        .any(|bound| is_subclass(vm, bound, target))
+                        .then_some(true),
                 }
             }
             _ => None,
@@ -125,13 +143,17 @@ impl Knowledge {
         let Here { nodes, vm, .. } = here;
         let excludes = |a, b| {
             let held = nodes.matches(a, Op::Box).map(|[held]| nodes.types[held]);
-            let holds_other = || Some(vm.description().tagging.as_ref()?.held(nodes.constant(b)?) != held);
-            self.about(here, a).any(|fact| fact == Fact::IsNot(b)) || (held.is_some() && holds_other() == Some(true))
+            let holds_other =
+                || Some(vm.description().tagging.as_ref()?.held(nodes.constant(b)?) != held);
+            self.about(here, a).any(|fact| fact == Fact::IsNot(b))
+                || (held.is_some() && holds_other() == Some(true))
         };
         match (nodes.ops[x], nodes.ops[y]) {
             _ if x == y => Some(true),
             // Two addresses that differ may not on 32 bits.
-            (Op::Const, Op::Const) if nodes.types[x] != Type::Ptr => Some(nodes.constant(x) == nodes.constant(y)),
+            (Op::Const, Op::Const) if nodes.types[x] != Type::Ptr => {
+                Some(nodes.constant(x) == nodes.constant(y))
+            }
             (Op::Symbol, Op::Symbol) | (Op::Object, Op::Object) => {
                 vm.are_distinct(nodes.immediate(x), nodes.immediate(y)).then_some(false)
             }

@@ -104,7 +104,10 @@ impl Layout {
             }
             let doomed = match &function.graph.successors[block] {
                 [] => {
-                    matches!(function.nodes.ops[function.terminator(block)], Op::Trap | Op::Throw | Op::Deoptimize)
+                    matches!(
+                        function.nodes.ops[function.terminator(block)],
+                        Op::Trap | Op::Throw | Op::Deoptimize
+                    )
                 }
                 successors => successors.iter().all(|&next| self.unlikely.contains(next)),
             };

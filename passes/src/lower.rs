@@ -45,19 +45,29 @@ impl Lower {
         fresh_at_end.reset(function.graph.len(), Node::NONE);
         let mut rewriter = Rewriter::new(function, declarations, builder, reducer);
         for &block in &flow.order {
-            let incoming = rewriter.function().graph.predecessors[block].iter().map(|&from| fresh_at_end[from]);
-            let mut fresh = incoming.reduce(|a, b| if a == b { a } else { Node::NONE }).unwrap_or_default();
-            rewriter.enter(block, flow.dominators.parent(block).map(|parent| ends[parent]), pending);
+            let incoming = rewriter.function().graph.predecessors[block]
+                .iter()
+                .map(|&from| fresh_at_end[from]);
+            let mut fresh =
+                incoming.reduce(|a, b| if a == b { a } else { Node::NONE }).unwrap_or_default();
+            rewriter.enter(
+                block,
+                flow.dominators.parent(block).map(|parent| ends[parent]),
+                pending,
+            );
             for &node in &*pending {
                 let nodes = &mut rewriter.function().nodes;
                 let op = nodes.ops[node];
                 let needs_barrier = op.is_managed() && needs_barrier(nodes, node, fresh);
-                if (op.is_managed() || op.is_call()) && Effects::of(nodes, declarations, node).collects {
+                if (op.is_managed() || op.is_call())
+                    && Effects::of(nodes, declarations, node).collects
+                {
                     fresh = if op == Op::Allocate { node } else { Node::NONE };
                 }
                 forwarding.rewrite_operands(nodes, node);
                 if op.is_managed() || (op.is_guard() && description.guard_countdown.is_some()) {
-                    let expansion = Expansion::of(nodes, node, description, pointer_bits, needs_barrier);
+                    let expansion =
+                        Expansion::of(nodes, node, description, pointer_bits, needs_barrier);
                     if let Some(result) = expansion.run(&mut rewriter, declarations, node)? {
                         forwarding.replace(node, result);
                     }
@@ -99,26 +109,46 @@ struct Expansion<'a> {
 type Expanded = Result<Option<Value>, &'static str>;
 
 impl<'a> Expansion<'a> {
-    fn of(nodes: &Nodes, node: Node, description: &'a Description, pointer_bits: u32, needs_barrier: bool) -> Self {
-        let (op, ty, immediate, args) = (nodes.ops[node], nodes.types[node], nodes.immediates[node], &nodes.args[node]);
+    fn of(
+        nodes: &Nodes,
+        node: Node,
+        description: &'a Description,
+        pointer_bits: u32,
+        needs_barrier: bool,
+    ) -> Self {
+        let (op, ty, immediate, args) =
+            (nodes.ops[node], nodes.types[node], nodes.immediates[node], &nodes.args[node]);
         let state = nodes.split_state(args).1.map(|state| nodes.value(state));
         let operation = (op == Op::Apply).then(|| nodes.immediate(args[0]));
         let args = args.iter().map(|&arg| nodes.value(arg)).collect();
         Self { description, op, ty, immediate, args, state, operation, pointer_bits, needs_barrier }
     }
 
-    fn run(&self, rewriter: &mut Rewriter<'_>, declarations: &Declarations, node: Node) -> Result<Option<Node>, Error> {
+    fn run(
+        &self,
+        rewriter: &mut Rewriter<'_>,
+        declarations: &Declarations,
+        node: Node,
+    ) -> Result<Option<Node>, Error> {
         let mut missing = None;
-        let result = rewriter.expand(node, |builder| self.build(builder).map_err(|part| missing = Some(part)).ok()?);
+        let result = rewriter.expand(node, |builder| {
+            self.build(builder).map_err(|part| missing = Some(part)).ok()?
+        });
         let own_name = self.operation.map(|symbol| declarations.symbol_name(symbol));
-        let blame = |part: &str, problem| Error::Description { part: own_name.unwrap_or(part).into(), problem };
+        let blame = |part: &str, problem| Error::Description {
+            part: own_name.unwrap_or(part).into(),
+            problem,
+        };
         if let Some(part) = missing {
             return Err(blame(part, format!("it is missing, and `{}` needs it", self.op)));
         }
         let result = result.map_err(|error| blame(self.op.info().name, error.to_string()))?;
         let found = result.map_or(Type::Void, |result| rewriter.function().nodes.types[result]);
         if self.op.is_managed() && found != self.ty {
-            return Err(blame(self.op.info().name, format!("it must give {}, not {found}", self.ty)));
+            return Err(blame(
+                self.op.info().name,
+                format!("it must give {}, not {found}", self.ty),
+            ));
         }
         Ok(result)
     }
@@ -134,16 +164,31 @@ impl<'a> Expansion<'a> {
             Op::IsInt => tagging()?.test(builder, Type::I32, first),
             Op::IsNumber => tagging()?.test(builder, Type::F64, first),
             Op::IsRef => tagging()?.test(builder, Type::Ref, first),
-            Op::Allocate => vm.allocator.as_ref().ok_or("allocator")?.allocate(builder, first, state),
+            Op::Allocate => {
+                vm.allocator.as_ref().ok_or("allocator")?.allocate(builder, first, state)
+            }
             Op::LoadField | Op::LoadElement | Op::LoadVolatile => self.load(builder),
             Op::Refine => first,
-            Op::IsSubclass => vm.classes.test(builder, [first, last], Immediate::unpack(immediate), word)?,
-            Op::VirtualMethod => vm.classes.virtual_method(builder, first, immediate as i32 * word)?,
-            Op::InterfaceMethod => vm.classes.interface_method(builder, [first, last], immediate as i32 * word, word)?,
-            Op::Entry => builder.load(Type::Ptr, first, Access::new(Heap::WORLD, vm.entry.ok_or("entry")?)),
-            Op::Resolve => vm.resolver.ok_or("resolver")?.resolve(builder, first, last, |builder| {
-                self.with_read_barrier(builder, None, |builder| builder.atomic_load(ty, first))
-            }),
+            Op::IsSubclass => {
+                vm.classes.test(builder, [first, last], Immediate::unpack(immediate), word)?
+            }
+            Op::VirtualMethod => {
+                vm.classes.virtual_method(builder, first, immediate as i32 * word)?
+            }
+            Op::InterfaceMethod => vm.classes.interface_method(
+                builder,
+                [first, last],
+                immediate as i32 * word,
+                word,
+            )?,
+            Op::Entry => {
+                builder.load(Type::Ptr, first, Access::new(Heap::WORLD, vm.entry.ok_or("entry")?))
+            }
+            Op::Resolve => {
+                vm.resolver.ok_or("resolver")?.resolve(builder, first, last, |builder| {
+                    self.with_read_barrier(builder, None, |builder| builder.atomic_load(ty, first))
+                })
+            }
             Op::Apply => {
                 let operation = self.operation.and_then(|symbol| vm.operations.get(&symbol));
                 return Ok(operation.ok_or("operations")?.expand(builder, &args[1..]));
@@ -183,13 +228,19 @@ impl<'a> Expansion<'a> {
         let ty = builder.type_of(value);
         let address = self.address(builder, ty);
         if self.op == Op::StoreVolatile {
-            let bits = if ty.is_float() { builder.convert(Op::Bitcast, as_word(ty), value) } else { value };
+            let bits = if ty.is_float() {
+                builder.convert(Op::Bitcast, as_word(ty), value)
+            } else {
+                value
+            };
             builder.atomic_store(address, bits);
         } else {
             access.heap = if access.heap == Heap::IMMUTABLE { Heap::WORLD } else { access.heap };
             builder.store(address, value, access);
         }
-        if let Some(barrier) = self.description.write_barrier.as_ref().filter(|_| self.needs_barrier) {
+        if let Some(barrier) =
+            self.description.write_barrier.as_ref().filter(|_| self.needs_barrier)
+        {
             barrier.after_store(builder, self.args[0], value);
         }
     }
@@ -211,7 +262,12 @@ impl<'a> Expansion<'a> {
         }
     }
 
-    fn with_read_barrier(&self, builder: &mut Builder<'_>, object: Option<Value>, load: impl Fn(&mut Builder<'_>) -> Value) -> Value {
+    fn with_read_barrier(
+        &self,
+        builder: &mut Builder<'_>,
+        object: Option<Value>,
+        load: impl Fn(&mut Builder<'_>) -> Value,
+    ) -> Value {
         match self.description.read_barrier.as_ref().filter(|_| self.ty.is_traced()) {
             Some(barrier) => barrier.load(builder, object, &load),
             None => load(builder),

@@ -80,7 +80,9 @@ impl Ranges {
         flow: &ControlFlow,
     ) {
         // Without an early exit, this looks at many opcodes at once.
-        let is_check = |&op| matches!(op, Op::Bound | Op::Guard | Op::CheckedAdd | Op::CheckedSub | Op::CheckedMul);
+        let is_check = |&op| {
+            matches!(op, Op::Bound | Op::Guard | Op::CheckedAdd | Op::CheckedSub | Op::CheckedMul)
+        };
         if !function.nodes.ops.values().iter().fold(false, |any, op| any | is_check(op)) {
             return;
         }
@@ -135,7 +137,9 @@ impl Ranges {
             let entering = self.entering[phi].unwrap_or(Interval::ALL);
             match flow.headed_by(block) {
                 None => self.facts.learn(phi, entering),
-                Some(id) if only_rises(function, flow, id, phi) => self.facts.learn(phi, entering.and_above()),
+                Some(id) if only_rises(function, flow, id, phi) => {
+                    self.facts.learn(phi, entering.and_above())
+                }
                 Some(_) => {}
             }
         }
@@ -204,7 +208,8 @@ impl Ranges {
     /// Learns from checked arithmetic, and drops its check if the result always fits.
     fn checked(&mut self, nodes: &mut Nodes, node: Node) {
         let args = [0, 1].map(|index| nodes.args[node][index]);
-        let ([a, b], [c, d]) = (self.facts.signed(nodes, args[0]), self.facts.signed(nodes, args[1]));
+        let ([a, b], [c, d]) =
+            (self.facts.signed(nodes, args[0]), self.facts.signed(nodes, args[1]));
         let op = nodes.ops[node].unchecked().expect("the node is checked");
         let mut corners = match op {
             Op::Add => [a + c, a + d, b + c, b + d],

@@ -84,7 +84,12 @@ pub enum Refusal {
 }
 
 impl Remark {
-    pub(crate) fn about(function: &Function, node: Node, callee: Option<Symbol>, decision: Decision) -> Self {
+    pub(crate) fn about(
+        function: &Function,
+        node: Node,
+        callee: Option<Symbol>,
+        decision: Decision,
+    ) -> Self {
         let (function, position) = source(function, node);
         Self { function, position, callee, decision }
     }

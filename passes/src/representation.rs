@@ -26,7 +26,12 @@ impl Representation {
     pub fn unbox_phis(&mut self, function: &mut Function, flow: &ControlFlow) -> bool {
         let Function { nodes, phis, order, .. } = function;
         self.phis.clear();
-        self.phis.extend(flow.order.iter().flat_map(|&block| &phis[block]).filter(|&&phi| nodes.types[phi] == Type::Tagged));
+        self.phis.extend(
+            flow.order
+                .iter()
+                .flat_map(|&block| &phis[block])
+                .filter(|&&phi| nodes.types[phi] == Type::Tagged),
+        );
         self.held.reset(nodes.len(), Type::Void);
         let mut round = || {
             self.phis.iter().fold(false, |changed, &phi| {
@@ -35,7 +40,9 @@ impl Representation {
                     Op::Phi => self.held[arg],
                     _ => Type::Tagged,
                 });
-                let common = held.filter(|&ty| ty != Type::Void).reduce(|a, b| if a == b { a } else { Type::Tagged });
+                let common = held
+                    .filter(|&ty| ty != Type::Void)
+                    .reduce(|a, b| if a == b { a } else { Type::Tagged });
                 let common = common.unwrap_or(Type::Tagged);
                 changed | (std::mem::replace(&mut self.held[phi], common) != common)
             })
@@ -50,7 +57,11 @@ impl Representation {
         for &phi in &self.phis {
             self.pending.clear();
             self.pending.extend(&nodes.args[phi]);
-            let unboxed = nodes.add(Inst::new(Op::Phi, self.held[phi], &self.pending), nodes.blocks[phi], nodes.origin(phi));
+            let unboxed = nodes.add(
+                Inst::new(Op::Phi, self.held[phi], &self.pending),
+                nodes.blocks[phi],
+                nodes.origin(phi),
+            );
             nodes.replace(phi, Inst::new(Op::Box, Type::Tagged, &[unboxed]));
         }
         for unboxed in nodes.ops.keys().skip(first) {
@@ -82,12 +93,23 @@ impl Representation {
                     let (nodes, arg) = (&function.nodes, function.nodes.args[node][index]);
                     let Some([held]) = nodes.matches(arg, Op::Box) else { continue };
                     let (home, origin) = (nodes.blocks[arg], nodes.origin(arg));
-                    let is_rarer = flow.exits_loop(home, block) || (function.cold[block] && !function.cold[home]);
+                    let is_rarer = flow.exits_loop(home, block)
+                        || (function.cold[block] && !function.cold[home]);
                     function.nodes.args[node][index] = if nodes.types[node] == Type::State {
-                        let known = self.described[arg].some().filter(|&it| flow.dominators.dominates(nodes.blocks[it], block));
-                        self.described[arg] = known.unwrap_or_else(|| function.append(block, Inst::new(Op::Boxed, Type::Tagged, &[held]), origin));
+                        let known = self.described[arg]
+                            .some()
+                            .filter(|&it| flow.dominators.dominates(nodes.blocks[it], block));
+                        self.described[arg] = known.unwrap_or_else(|| {
+                            function.append(
+                                block,
+                                Inst::new(Op::Boxed, Type::Tagged, &[held]),
+                                origin,
+                            )
+                        });
                         self.described[arg]
-                    } else if is_rarer && flow.loop_of(block).is_none_or(|id| flow.contains(id, home)) {
+                    } else if is_rarer
+                        && flow.loop_of(block).is_none_or(|id| flow.contains(id, home))
+                    {
                         function.append(block, Inst::new(Op::Box, Type::Tagged, &[held]), origin)
                     } else {
                         arg

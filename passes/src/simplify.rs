@@ -86,7 +86,13 @@ impl Simplify {
     }
 
     /// Lists the nodes of the cursor's block again, without those that others replace.
-    fn visit(&mut self, cursor: &mut Cursor<'_>, declarations: &Declarations, flow: &ControlFlow, vm: Option<&dyn Vm>) {
+    fn visit(
+        &mut self,
+        cursor: &mut Cursor<'_>,
+        declarations: &Declarations,
+        flow: &ControlFlow,
+        vm: Option<&dyn Vm>,
+    ) {
         let block = cursor.block;
         self.forwarding.remove_trivial_phis(cursor.function, block);
         self.memory.enter(block, &cursor.function.graph, flow);

@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
-use surmise_codegen::CompiledFunction;
+use surmise_codegen::{CompiledFunction, Linkage};
 use surmise_ir::{Declarations, Module, Signature, Symbol};
-use surmise_jit::{Entry, Image};
+use surmise_jit::{Entry, Image, Runtime};
 
 use crate::cache::Cache;
 use crate::{Error, Session, Target, Timings};
@@ -127,11 +127,20 @@ impl Compiler {
         functions: Vec<CompiledFunction>,
         resolve: impl FnMut(Symbol) -> Option<usize>,
     ) -> Result<Image, Error> {
+        Ok(Image::link(self.own_linkage()?, declarations, functions, resolve)?)
+    }
+
+    /// Makes a runtime, in which functions are installed and freed one at a time.
+    ///
+    /// # Errors
+    /// If the target is not this machine.
+    pub fn runtime(&self) -> Result<Runtime, Error> {
+        self.own_linkage().map(Runtime::new)
+    }
+
+    fn own_linkage(&self) -> Result<&'static dyn Linkage, Error> {
         let target = self.options.target;
-        if !target.runs_here() {
-            return Err(Error::Foreign(target));
-        }
-        Ok(Image::link(target.linkage(), declarations, functions, resolve)?)
+        target.runs_here().then(|| target.linkage()).ok_or(Error::Foreign(target))
     }
 
     /// Makes a way to call functions of `signature` in a VM with `pinned` registers.

@@ -1,7 +1,8 @@
 //! A speculative optimizing compiler for language VMs.
 //!
 //! A VM describes itself in [`Declarations`](ir::Declarations), builds each function in a
-//! [`Session`], and links the results into an [`Image`](jit::Image).
+//! [`Session`], and links the results into an [`Image`](jit::Image). One that speculates also has a
+//! [`Description`](vm::Description), and installs its code in a [`Runtime`](jit::Runtime).
 //!
 //! ```
 //! use surmise::ir::{Convention, Declarations, Op, Signature, Type};
@@ -30,6 +31,7 @@
 //! # Ok::<_, Error>(())
 //! ```
 
+mod background;
 pub mod cache;
 mod compiler;
 mod error;
@@ -42,19 +44,22 @@ mod session;
 mod target;
 mod timings;
 
+pub use background::Background;
 pub use compiler::{Compiler, Options};
 pub use error::Error;
 pub use pipeline::Pass;
 pub use session::{Session, Unit};
 pub use surmise_ir as ir;
 pub use surmise_jit as jit;
+pub use surmise_passes::{Decision, Entrance, Folder, Refusal, Remark, vm};
 pub use target::Target;
 pub use timings::Timings;
 
 /// Machine code, and the tables that describe it.
 pub mod code {
     pub use surmise_codegen::{
-        CallSite, Class, CompiledFunction, ExitSite, FrameLayout, FrameState, Linked, Metadata,
-        Part, Reg, RegSet, Relocation, RelocationKind, Safepoint, TrapSite, ValueLocation,
+        CallSite, Class, CompiledFunction, ExitSite, ExitState, FrameLayout, FrameState, Linked,
+        Located, Metadata, Part, Record, Reg, RegSet, Relocation, RelocationKind, Safepoint,
+        Speculation, TrapSite, ValueLocation, VirtualField,
     };
 }

@@ -71,7 +71,7 @@ fn disassembler(target: Target) -> CsResult<Capstone> {
 
 /// What the tables say about the instruction that holds each offset.
 fn notes(declarations: &Declarations, function: &CompiledFunction) -> BTreeMap<u32, String> {
-    let Metadata { traps, calls, exits, .. } = &function.metadata;
+    let Metadata { traps, calls, speculation, .. } = &function.metadata;
     let references = function
         .relocations
         .iter()
@@ -81,9 +81,12 @@ fn notes(declarations: &Declarations, function: &CompiledFunction) -> BTreeMap<u
     let handlers = calls
         .iter()
         .filter_map(|site| Some((site.offset - 1, format!("handler {:#x}", site.handler?))));
-    let exits = exits.iter().map(|site| {
-        let offsets: Vec<_> = site.frames.iter().map(|frame| frame.checkpoint.offset).collect();
-        (site.offset, format!("exit to {offsets:?}"))
+    let exits = speculation.iter().flat_map(|tables| {
+        tables.exits.iter().map(|site| {
+            let frames = tables.state(site).frames;
+            let offsets: Vec<_> = frames.iter().map(|frame| frame.checkpoint.offset).collect();
+            (site.offset, format!("exit to {offsets:?}, reason {}", site.reason))
+        })
     });
     references.chain(traps).chain(handlers).chain(exits).collect()
 }

@@ -1,14 +1,17 @@
 //! Takes one function at a time through the pipeline.
 
 use std::fmt;
+use std::mem::replace;
+use std::sync::LazyLock;
 
 use surmise_codegen::{CompiledFunction, Generator, Input};
 use surmise_ir::{
     Block, Builder, BuilderMemory, Declarations, Function, Nodes, SignatureId, Symbol, Type, verify,
 };
-use surmise_passes::Reducer;
+use surmise_passes::vm::{Description, Vm};
+use surmise_passes::{Reducer, Remark};
 
-use crate::pipeline::{Edges, Workspace};
+use crate::pipeline::{Context, When, Workspace};
 use crate::timings::Stopwatch;
 use crate::{Compiler, Error, Pass};
 
@@ -55,7 +58,7 @@ impl<'a> Session<'a> {
             verify(function, declarations).map_err(Error::from)?;
             self.stopwatch.charge("verify");
         }
-        Ok(Unit { session: self, declarations, knows_flow: false })
+        Ok(self.unit(declarations))
     }
 
     /// Takes a copy of a finished function, such as one that was parsed.
@@ -71,7 +74,20 @@ impl<'a> Session<'a> {
         verify(function, declarations)?;
         self.workspace.function.clone_from(function);
         self.stopwatch.charge("verify");
-        Ok(Unit { session: self, declarations, knows_flow: false })
+        Ok(self.unit(declarations))
+    }
+
+    fn unit<'s>(&'s mut self, declarations: &'s Declarations) -> Unit<'s, 'a> {
+        static NO_VM: LazyLock<Description> = LazyLock::new(Description::default);
+        self.workspace.remarks.clear();
+        let ops = self.workspace.function.nodes.ops.values();
+        let context = Context {
+            declarations,
+            vm: &*NO_VM,
+            pointer_bits: self.compiler.options().target.pointer_bits(),
+            is_speculative: ops.iter().any(|op| op.is_speculative()),
+        };
+        Unit { session: self, context, knows_flow: false, is_settled: true }
     }
 
     /// Runs a phase of the front end's own, and counts its time under `name`.
@@ -93,11 +109,24 @@ impl Drop for Session<'_> {
 #[must_use = "a unit does nothing until it is compiled"]
 pub struct Unit<'s, 'a> {
     session: &'s mut Session<'a>,
-    declarations: &'s Declarations,
+    context: Context<'s>,
     knows_flow: bool,
+    /// Whether simplifying again would find nothing.
+    is_settled: bool,
 }
 
-impl Unit<'_, '_> {
+impl<'s> Unit<'s, '_> {
+    /// Gives the function the VM that its managed operations need.
+    pub fn with_vm(mut self, vm: &'s dyn Vm) -> Self {
+        self.context.vm = vm;
+        self
+    }
+
+    /// What has been decided about each call so far, and why.
+    pub fn remarks(&self) -> &[Remark] {
+        &self.session.workspace.remarks
+    }
+
     /// The function as it is now.
     pub fn function(&self) -> &Function {
         &self.session.workspace.function
@@ -108,13 +137,22 @@ impl Unit<'_, '_> {
     /// # Errors
     /// As [`run`](Self::run).
     pub fn optimize(self) -> Result<Self, Error> {
-        Pass::OPTIMIZATIONS.iter().try_fold(self, Self::run)
+        Pass::OPTIMIZATIONS.iter().try_fold(self, Self::run_if_due)
+    }
+
+    fn run_if_due(mut self, pass: &Pass) -> Result<Self, Error> {
+        let is_due = match pass.when {
+            When::Always => true,
+            When::Speculative => self.context.is_speculative,
+            When::Unsettled => self.context.is_speculative && !replace(&mut self.is_settled, true),
+        };
+        if is_due { self.run(pass) } else { Ok(self) }
     }
 
     /// Runs one pass.
     ///
     /// # Errors
-    /// If verification is on, and finds that the pass broke the function.
+    /// If the VM has made a mistake, or verification is on and finds that the pass broke the function.
     pub fn run(mut self, pass: &Pass) -> Result<Self, Error> {
         let Session { compiler, workspace, stopwatch, .. } = self.session;
         let before = compiler.options().verify.then(|| workspace.function.clone());
@@ -123,11 +161,14 @@ impl Unit<'_, '_> {
             self.knows_flow = true;
             stopwatch.charge("flow");
         }
-        self.knows_flow &= (pass.run)(workspace, self.declarations) == Edges::Kept;
+        let (change, declarations) =
+            ((pass.run)(workspace, self.context)?, self.context.declarations);
+        self.knows_flow &= !change.edges;
+        self.is_settled &= !change.values;
         stopwatch.charge(pass.name);
         if let Some(before) = before {
-            let text = |function: &Function| format!("{:#}", function.display(self.declarations));
-            verify(&workspace.function, self.declarations).map_err(|error| Error::Pass {
+            let text = |function: &Function| format!("{:#}", function.display(declarations));
+            verify(&workspace.function, declarations).map_err(|error| Error::Pass {
                 pass: pass.name,
                 error: error.into(),
                 before: text(&before),
@@ -146,19 +187,21 @@ impl Unit<'_, '_> {
     /// Generates code.
     ///
     /// # Errors
-    /// If the function is too large, or uses a value where it may not be defined.
+    /// If the function is too large, uses a value where it may not be defined, or needs a part that
+    /// the VM has not described.
     pub fn compile(mut self) -> Result<CompiledFunction, Error> {
-        let splits = self.session.compiler.options().target.pointer_bits() == 32;
         let Nodes { ops, types, .. } = &self.function().nodes;
         if ops.values().iter().any(|op| op.is_from_splitting())
             || types.values().contains(&Type::Payload)
         {
             return Err(Error::Split);
         }
-        if splits {
+        self = self.run_if_due(&Pass::LOWER)?;
+        if self.context.pointer_bits == 32 {
             self = self.run(&Pass::SPLIT)?;
         }
-        let Self { session, declarations, .. } = self.run(&Pass::LAYOUT)?;
+        let Self { session, context: Context { declarations, .. }, .. } =
+            self.run(&Pass::LAYOUT)?;
         let Session {
             compiler,
             workspace: Workspace { function, flow, layout, split, .. },
@@ -198,6 +241,6 @@ impl fmt::Display for Unit<'_, '_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut function = self.function().clone();
         function.compact();
-        function.display(self.declarations).fmt(f)
+        function.display(self.context.declarations).fmt(f)
     }
 }

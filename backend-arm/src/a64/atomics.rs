@@ -26,7 +26,8 @@ impl Operation<'_, '_> {
     }
 
     fn compare_swap(&mut self, size: Size) {
-        let (old, address, expected, new) = (self.emitter.result(), self.reg(), self.reg(), self.reg());
+        let (old, address, expected, new) =
+            (self.emitter.result(), self.reg(), self.reg(), self.reg());
         let (again, done) = (self.emitter.code.label(), self.emitter.code.label());
         self.emitter.code.bind(again);
         self.put(Ordered::Ldaxr.of(size).d(old).n(address));

@@ -9,8 +9,8 @@ mod registers;
 mod select;
 
 use surmise_codegen::{
-    Callee, CodeBuffer, Condition, Emitter, Exit, Jump, Label, Linked, Machine, Place, Reg, Selector,
-    Target,
+    Callee, CodeBuffer, Condition, Emitter, Exit, Jump, Label, Linked, Machine, Place, Reg,
+    Selector, Target,
 };
 use surmise_ir::{Node, Type};
 

@@ -21,8 +21,7 @@ impl<'a, T: Target> Driver<'a, T> {
         };
         // C leaves the upper half of the register unspecified.
         let has_upper_half = self.target.machine().pointer_bits == 64;
-        if signature.convention.is_native() && nodes.types[node] == Type::I32 && has_upper_half
-        {
+        if signature.convention.is_native() && nodes.types[node] == Type::I32 && has_upper_half {
             self.load_result(Place::Reg(self.emitter.result()));
         }
     }
@@ -30,7 +29,9 @@ impl<'a, T: Target> Driver<'a, T> {
     /// Saves the parameters that arrive in the upper half of a register.
     pub(super) fn stage_parameters(&mut self) {
         let signature = self.input.declarations.signature(self.input.function.signature);
-        for (upper, staged) in self.staged(signature.convention, &signature.params, StackUse::default()) {
+        for (upper, staged) in
+            self.staged(signature.convention, &signature.params, StackUse::default())
+        {
             self.target.copy(&mut self.emitter, Type::F32, upper, staged);
         }
     }

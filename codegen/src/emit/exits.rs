@@ -57,17 +57,21 @@ impl<'a, T: Target> Driver<'a, T> {
         self.sites.records.list(results);
 
         let super::Sites { exits, records, assumptions, .. } = self.sites;
-        let placed = |(label, site)| ExitSite { offset: self.emitter.code.label_offset(label), ..site };
+        let placed =
+            |(label, site)| ExitSite { offset: self.emitter.code.label_offset(label), ..site };
         let [assumptions, held_symbols] = [assumptions, &mut records.symbols].map(|symbols| {
             symbols.sort();
             symbols.dedup();
             symbols.drain(..).collect::<Box<_>>()
         });
-        let (exits, words) = (exits.drain(..).map(placed).collect(), records.words.drain(..).collect());
+        let (exits, words) =
+            (exits.drain(..).map(placed).collect(), records.words.drain(..).collect());
         let inlined = function.inlined[..].into();
         match stateless_call.filter(|_| !assumptions.is_empty()) {
             Some(position) => Err(Error::Stateless(position)),
-            None => Ok(Some(Speculation { exits, inlined, assumptions, held_symbols, returns, words }.into())),
+            None => Ok(Some(
+                Speculation { exits, inlined, assumptions, held_symbols, returns, words }.into(),
+            )),
         }
     }
 
@@ -80,8 +84,10 @@ impl<'a, T: Target> Driver<'a, T> {
     fn write_safepoint(&mut self, call: Node, stack: StackUse, has_state: bool) -> Record {
         let (nodes, signature) = (self.emitter.nodes, self.signature(call));
         if has_state {
-            let results = self.results(signature, move |word| StackWord::Outgoing(stack.arguments + word));
-            let (state, call) = (self.write_state(call, results), Some(self.sites.calls.len() as u32));
+            let results =
+                self.results(signature, move |word| StackWord::Outgoing(stack.arguments + word));
+            let (state, call) =
+                (self.write_state(call, results), Some(self.sites.calls.len() as u32));
             self.add_exit(ExitSite { offset: 0, reason: Reason::INVALIDATED, call, state });
         }
         let live = self.emitter.allocation.roots(call).map(|(value, place, tag)| match tag {
@@ -106,7 +112,8 @@ impl<'a, T: Target> Driver<'a, T> {
     fn write_state(&mut self, node: Node, results: impl IntoIterator<Item = Located>) -> Record {
         let (nodes, allocation) = (self.emitter.nodes, self.emitter.allocation);
         let state = nodes.args[node][nodes.args[node].len() - 1];
-        let operands = self.emitter.operands.iter().filter(|operand| operand.demand == Demand::State);
+        let operands =
+            self.emitter.operands.iter().filter(|operand| operand.demand == Demand::State);
         let mut places = operands.map(|operand| allocation.place(operand.location));
         let mut locate = |value: &Node| {
             let mut next = |value: Node| match is_spelled_out(nodes, value) {
@@ -143,14 +150,20 @@ impl<'a, T: Target> Driver<'a, T> {
         record
     }
 
-    fn results(&self, signature: &Signature, word_at: impl Fn(i16) -> StackWord) -> SmallVec<[Located; 2]> {
+    fn results(
+        &self,
+        signature: &Signature,
+        word_at: impl Fn(i16) -> StackWord,
+    ) -> SmallVec<[Located; 2]> {
         let (machine, frame) = (self.target.machine(), self.emitter.frame);
         let locate = |(&ty, passed)| match passed {
             Passed::Reg(reg) if machine.splits(ty) => {
                 (ty, ValueLocation::Pair(Part::Reg(reg), Part::Reg(reg.next())))
             }
             Passed::Reg(reg) | Passed::Upper(reg) => (ty, ValueLocation::Whole(Part::Reg(reg))),
-            Passed::Word(word) => (ty, ValueLocation::Whole(Part::Stack(frame.offset_of(word_at(word))))),
+            Passed::Word(word) => {
+                (ty, ValueLocation::Whole(Part::Stack(frame.offset_of(word_at(word)))))
+            }
         };
         let passing = machine.results(signature.convention, &signature.results);
         signature.results.iter().zip(passing).map(locate).collect()

@@ -257,8 +257,9 @@ impl Checker<'_> {
         let outgoing = self.selection.frame.outgoing_bytes(self.machine);
         if outgoing > 0 || self.selection.has_traced_values {
             contents.retain(|place, value| {
-                let is_stale =
-                    is_traced(value) && self.nodes.ops[value] != Op::Const && !roots.contains(&place);
+                let is_stale = is_traced(value)
+                    && self.nodes.ops[value] != Op::Const
+                    && !roots.contains(&place);
                 !is_stale && !matches!(place, Place::Stack(offset) if offset < outgoing)
             });
         }

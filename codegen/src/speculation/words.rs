@@ -36,7 +36,11 @@ impl Writer {
     }
 
     /// Takes back the last record if it repeats the one that directly precedes it.
-    pub(crate) fn retract_if_equal(&mut self, Record(earlier): Record, Record(last): Record) -> bool {
+    pub(crate) fn retract_if_equal(
+        &mut self,
+        Record(earlier): Record,
+        Record(last): Record,
+    ) -> bool {
         let (before, after) = self.words[earlier as usize..].split_at((last - earlier) as usize);
         let is_equal = before == after;
         if is_equal {
@@ -50,7 +54,11 @@ impl Writer {
     }
 
     /// Writes how many `items` there are, then each.
-    pub(crate) fn counted<T>(&mut self, items: impl IntoIterator<Item = T>, mut write: impl FnMut(&mut Self, T)) {
+    pub(crate) fn counted<T>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        mut write: impl FnMut(&mut Self, T),
+    ) {
         let count = self.words.len();
         self.word(0);
         for item in items {
@@ -103,7 +111,8 @@ impl Writer {
     }
 
     fn head(&mut self, kind: u32, ty: Type, payload: u32) {
-        let ty = Type::VALUES.iter().position(|&other| other == ty).expect("a VM's value has its type");
+        let ty =
+            Type::VALUES.iter().position(|&other| other == ty).expect("a VM's value has its type");
         self.word(payload << 6 | (ty as u32) << 3 | kind);
     }
 }

@@ -3,7 +3,9 @@
 use smallvec::SmallVec;
 
 use super::{Builder, Label};
-use crate::{CallInfo, Declarations, Error, Inst, Node, Op, Signature, SignatureId, Symbol, Type, Value};
+use crate::{
+    CallInfo, Declarations, Error, Inst, Node, Op, Signature, SignatureId, Symbol, Type, Value,
+};
 
 /// The results of a call.
 pub type Results = SmallVec<[Value; 2]>;
@@ -33,7 +35,10 @@ impl Declarations {
     /// # Errors
     /// As [`declare_signature`](Self::declare_signature).
     pub fn declare_helper(&mut self, name: &str, signature: Signature) -> Result<Helper, Error> {
-        Ok(Helper { signature: self.declare_signature(signature)?, symbol: self.declare_symbol(name) })
+        Ok(Helper {
+            signature: self.declare_signature(signature)?,
+            symbol: self.declare_symbol(name),
+        })
     }
 }
 

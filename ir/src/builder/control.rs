@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use slotmap::DefaultKey;
 
-use super::{Builder, Handler};
 use super::environment::{Environment, context_slot, operand_slot};
 use super::finally::Exit;
 use super::slots::{Content, Subtree};
+use super::{Builder, Handler};
 use crate::{Block, Error, Inst, Node, Op, TrapCode, Type, Value};
 
 /// A place to jump to.
@@ -109,7 +109,9 @@ impl Builder<'_> {
     /// The label of `offset`, if a jump to it waits.
     pub(crate) fn awaited_label_at(&self, offset: u32) -> Option<Label> {
         let label = *self.memory.offsets.get(&offset)?;
-        let Binding::Forward(waiting) = self.memory.labels.get(label.key)?.binding else { return None };
+        let Binding::Forward(waiting) = self.memory.labels.get(label.key)?.binding else {
+            return None;
+        };
         (!self.memory.waiting[waiting].is_empty()).then_some(label)
     }
 

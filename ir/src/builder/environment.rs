@@ -157,7 +157,8 @@ impl Builder<'_> {
         let Environment { slots, depth, contexts } = self.environment;
         let dead = self.no_state();
         let Some(dead) = self.node(dead) else { return Value::default() };
-        let mut args = SmallVec::<[Node; 32]>::from_iter(caller.and_then(|caller| self.node(caller)));
+        let mut args =
+            SmallVec::<[Node; 32]>::from_iter(caller.and_then(|caller| self.node(caller)));
         for index in 0..self.locals {
             let node = match liveness {
                 Liveness::Debuggable => self.read(slots, index),

@@ -7,8 +7,8 @@ mod finally;
 mod managed;
 mod operations;
 mod rewriter;
-mod speculation;
 mod slots;
+mod speculation;
 mod structured;
 
 use rustc_hash::FxHashMap;
@@ -21,8 +21,8 @@ pub use control::{Label, Loop};
 use environment::Environment;
 pub use environment::Liveness;
 pub use rewriter::Rewriter;
-pub use speculation::NegativeZero;
 use slots::{SlotStore, Slots, Subtree};
+pub use speculation::NegativeZero;
 pub use structured::Construct;
 use structured::OpenConstruct;
 

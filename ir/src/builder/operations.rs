@@ -171,7 +171,8 @@ impl Builder<'_> {
         let Some(args) = self.node_array(operands) else { return Value::default() };
         let last = self.function.nodes.types[args[N - 1]];
         let ty = ty.or(op.info().result.only_type(last));
-        let is_arithmetic = !(op.is_anchored() || op.is_call() || op.reads() || op.writes() || op.applies());
+        let is_arithmetic =
+            !(op.is_anchored() || op.is_call() || op.reads() || op.writes() || op.applies());
         if !self.require(is_arithmetic, "this opcode has a builder method of its own")
             || !self.require(ty.is_some(), "this opcode needs `convert`, to name its result type")
         {

@@ -69,7 +69,9 @@ impl<'a> Rewriter<'a> {
         builder.check_constructs_are_ended();
         builder.complete_loop_phis();
         let leaves = |&op: &Op| matches!(op, Op::Return | Op::Throw | Op::TailCall);
-        if builder.block.is_none() || builder.function.nodes.ops.values()[first..].iter().any(leaves) {
+        if builder.block.is_none()
+            || builder.function.nodes.ops.values()[first..].iter().any(leaves)
+        {
             builder.fail(Error::Misuse("an expansion must reach its end, and not return or throw"));
         }
         if let Some(end) = builder.block {

@@ -45,7 +45,13 @@ impl Builder<'_> {
 
     /// Deoptimizes unless the `field` of `object` holds `class`. It gives the object, refined, so
     /// that no use of the result can move above the guard.
-    pub fn guard_class(&mut self, object: Value, field: Access, class: Symbol, state: Value) -> Value {
+    pub fn guard_class(
+        &mut self,
+        object: Value,
+        field: Access,
+        class: Symbol,
+        state: Value,
+    ) -> Value {
         let (found, expected) = (self.load_field(Type::Ptr, object, field), self.symbol(class));
         let is_expected = self.binary(Op::Eq, found, expected);
         self.guard(is_expected, state, Reason::CLASS);
@@ -60,7 +66,13 @@ impl Builder<'_> {
 
     /// Applies [`Op::Add`], [`Op::Sub`], [`Op::Mul`], [`Op::DivS`] or [`Op::RemS`] to two `i32`, or
     /// deoptimizes on overflow or a zero divisor. A quotient is rounded toward zero.
-    pub fn checked(&mut self, op: Op, [x, y]: [Value; 2], zero: NegativeZero, state: Value) -> Value {
+    pub fn checked(
+        &mut self,
+        op: Op,
+        [x, y]: [Value; 2],
+        zero: NegativeZero,
+        state: Value,
+    ) -> Value {
         let checked = [Op::CheckedAdd, Op::CheckedSub, Op::CheckedMul];
         let result = match checked.into_iter().find(|checked| checked.unchecked() == Some(op)) {
             Some(checked) => self.emit_with(Inst::new(checked, Type::I32, &[]), &[x, y, state]),
@@ -84,7 +96,8 @@ impl Builder<'_> {
         let is_defined = self.binary_with(Op::Ne, y, 0);
         self.guard(is_defined, state, Reason::OVERFLOW);
         if op == Op::DivS {
-            let [x, y] = [(x, i32::MIN), (y, -1)].map(|(v, bad)| self.binary_with(Op::Ne, v, bad.into()));
+            let [x, y] =
+                [(x, i32::MIN), (y, -1)].map(|(v, bad)| self.binary_with(Op::Ne, v, bad.into()));
             let fits = self.binary(Op::Or, x, y);
             self.guard(fits, state, Reason::OVERFLOW);
         }

@@ -129,7 +129,8 @@ impl BytecodeFlow {
         // Each open loop, with the earliest instruction that jumps into its body.
         let mut open: Vec<(usize, usize)> = Vec::new();
         for index in 0..ends.len() {
-            while let Some((id, source)) = open.pop_if(|(id, _)| self.loops[*id].span.end <= index) {
+            while let Some((id, source)) = open.pop_if(|(id, _)| self.loops[*id].span.end <= index)
+            {
                 self.loops[id].is_irreducible |= source < self.loops[id].span.start;
                 if let Some(&(outer, _)) = open.last() {
                     // Loops that overlap are made to nest.

@@ -260,7 +260,11 @@ impl<'i, 'a> Machine<'i, 'a> {
         if let Some(&callee) = self.interpreter.definitions.get(&symbol) {
             let found = declarations.signature(callee.signature);
             if (&found.params[..], &found.results, found.convention.is_native())
-                != (&expected.params[..args.len()], &expected.results, expected.convention.is_native())
+                != (
+                    &expected.params[..args.len()],
+                    &expected.results,
+                    expected.convention.is_native(),
+                )
             {
                 return Err(self.undefined("the callee has another signature"));
             }

@@ -1,7 +1,10 @@
 //! Reads lines of tokens into declarations and function syntax.
 
 use super::lexer::{Token, TokenKind, tokenize};
-use super::spelling::{CLASS_TESTS, CONVENTIONS, REASONS, ROOT_HEAPS, TRAP_CODES, WIDTHS, parse_constant, parse_integer};
+use super::spelling::{
+    CLASS_TESTS, CONVENTIONS, REASONS, ROOT_HEAPS, TRAP_CODES, WIDTHS, parse_constant,
+    parse_integer,
+};
 use super::syntax::{BLANK, BlockSyntax, FunctionSyntax, Line, Operand};
 use super::{Parsed, Position};
 use crate::{
@@ -278,7 +281,10 @@ impl<'a> Parser<'a> {
             }
             line.operands.push(self.operand()?);
         }
-        let is_optional = matches!(info.immediate, ImmediateKind::None | ImmediateKind::Access | ImmediateKind::Reason);
+        let is_optional = matches!(
+            info.immediate,
+            ImmediateKind::None | ImmediateKind::Access | ImmediateKind::Reason
+        );
         if !is_optional && !line.operands.is_empty() {
             self.expect(",")?;
         }
@@ -388,7 +394,11 @@ impl<'a> Parser<'a> {
             signature = self.signature(position, &params)?;
         }
         let repins = self.eat("repins");
-        Ok(CallInfo { signature, repins, spread: self.setting("spread", Self::integer)?.unwrap_or(0) })
+        Ok(CallInfo {
+            signature,
+            repins,
+            spread: self.setting("spread", Self::integer)?.unwrap_or(0),
+        })
     }
 
     fn checkpoint(&mut self) -> Parsed<Checkpoint> {

@@ -3,12 +3,14 @@
 use std::fmt::{self, Display, Formatter, from_fn};
 
 use super::implied::{alike_operands, operand_type};
-use super::spelling::{CLASS_TESTS, CONVENTIONS, Name, ROOT_HEAPS, TRAP_CODES, WIDTHS, write_constant};
+use super::spelling::{
+    CLASS_TESTS, CONVENTIONS, Name, ROOT_HEAPS, TRAP_CODES, WIDTHS, write_constant,
+};
 use super::syntax::BLANK;
 use crate::{
     Access, Block, CallInfo, Checkpoint, ClassTest, Declarations, Entity, Function, Heap,
-    Immediate, ImmediateKind, Inst, Kind, Module, Node, Op, Origin, Reason, Resume, Set, Signature, Slack,
-    Symbol, Table, TrapCode, Type, verify,
+    Immediate, ImmediateKind, Inst, Kind, Module, Node, Op, Origin, Reason, Resume, Set, Signature,
+    Slack, Symbol, Table, TrapCode, Type, verify,
 };
 
 /// Valid functions are numbered as [`Function::compact`] would, so the text is a fixed point of

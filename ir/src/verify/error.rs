@@ -61,7 +61,9 @@ pub enum Rule {
     StateContexts,
     #[error("only states may use a `virtual` or `boxed` value")]
     Described,
-    #[error("a state must rebuild each of its `virtual` objects once, and have fields only within them")]
+    #[error(
+        "a state must rebuild each of its `virtual` objects once, and have fields only within them"
+    )]
     Rebuilt,
     #[error("an inlined call must name a declared callee, and lie in an earlier one")]
     Inlined,

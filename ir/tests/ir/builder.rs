@@ -153,7 +153,7 @@ fn a_checkpoint_holds_live_locals_operands_contexts_and_its_caller() {
         let only_second = Liveness::Only(&|local| local == 1);
         let state = b.checkpoint(2, Resume::Before, only_second, Some(caller));
         let condition = b.local(0);
-        b.guard(condition, state);
+        b.guard(condition, state, surmise_ir::Reason::CONDITION);
         b.return_top();
     });
     let frame = |offset, resume, contexts, values: &[_]| Frame {

@@ -22,7 +22,7 @@ fn a_write_meets_the_reads_of_its_heap_its_ancestors_and_its_descendants() {
         "load.i32 p, heap=immutable",
         "store p, n, heap=field.x",
         "store p, n, heap=field",
-        "call p(): () reads=immutable writes=length no_exit",
+        "call p(): () c reads=immutable writes=length no_exit",
         "call p(): ()",
     ]);
     let clobbered = |by: Effects| loads.map(|(load, _)| u8::from(by.writes.overlaps(load.reads)));

@@ -29,7 +29,9 @@ fn assert_undefined(text: &str, expected: &str) {
 
 #[test]
 fn every_arithmetic_opcode_runs() {
-    for &op in Op::ALL.iter().filter(|op| op.is_pure() && !op.floats()) {
+    let needs_vm =
+        |op: Op| op.is_managed() || op.only_describes() || op.info().operands[0] == Kind::State;
+    for &op in Op::ALL.iter().filter(|op| op.is_pure() && !op.floats() && !needs_vm(**op)) {
         let kinds = op.info().operands;
         let typings = Type::VALUES.into_iter().flat_map(|from| Type::VALUES.map(|to| (from, to)));
         let texts = typings.map(|(from, to)| {

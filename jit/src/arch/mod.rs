@@ -92,10 +92,17 @@ impl Top {
     pub(crate) fn suspend<R>(&self, context: &mut Context, rust: impl FnOnce() -> R) -> R {
         self.sp.set(context.sp);
         self.pc.set(context.pc);
-        self.registers.iter().zip(context.registers).for_each(|(kept, bits)| kept.set(bits as usize));
+        self.registers
+            .iter()
+            .zip(context.registers)
+            .for_each(|(kept, bits)| kept.set(bits as usize));
         let result = rust();
         context.pc = self.pc.take();
-        context.registers.iter_mut().zip(&self.registers).for_each(|(bits, kept)| *bits = kept.get() as u64);
+        context
+            .registers
+            .iter_mut()
+            .zip(&self.registers)
+            .for_each(|(bits, kept)| *bits = kept.get() as u64);
         result
     }
 }

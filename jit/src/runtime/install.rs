@@ -56,7 +56,8 @@ impl Runtime {
         let name = |symbol| declarations.symbol_name(symbol).to_owned();
         let mut bind = |symbol| bind(symbol).ok_or_else(|| LinkError::Undefined(name(symbol)));
         let is_called = |symbol| {
-            let mut uses = function.relocations.iter().filter(|at| at.target == Linked::Symbol(symbol));
+            let mut uses =
+                function.relocations.iter().filter(|at| at.target == Linked::Symbol(symbol));
             symbol == function.symbol || uses.any(|at| at.kind != RelocationKind::Address)
         };
         let mut symbols: Vec<_> = function.references().chain([function.symbol]).collect();
@@ -89,12 +90,15 @@ impl Runtime {
         let mut loaded = link_alone(self.linkage, function, &cells)?;
         loaded.is_entered_in_loop = matches!(entered_by, EnteredBy::Loop);
         let (owner, image) = (loaded.value_of(function.symbol), Image::register(loaded));
-        let mut installed = Installed { image, function: owner, entry: None, assumptions, objects, waiting };
+        let mut installed =
+            Installed { image, function: owner, entry: None, assumptions, objects, waiting };
         let (state, start) = (&mut *self.state.borrow_mut(), installed.start());
         if let EnteredBy::Cell(pointer) = entered_by {
             // SAFETY: the caller keeps the cell alive.
             let cell = unsafe { &*pointer };
-            if let Some(&earlier) = state.by_address.get(&(cell.load(Ordering::Relaxed) & !CODE_BIT)) {
+            if let Some(&earlier) =
+                state.by_address.get(&(cell.load(Ordering::Relaxed) & !CODE_BIT))
+            {
                 state.retire(earlier);
             }
             installed.entry = Some((pointer, cell.swap(start | CODE_BIT, Ordering::Release)));

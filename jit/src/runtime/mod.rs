@@ -14,7 +14,7 @@ use surmise_ir::{Reason, Type};
 pub use install::{Binding, EnteredBy};
 
 use crate::arch::CODE_BIT;
-use crate::exits::{History, Histories};
+use crate::exits::{Histories, History};
 use crate::{Abort, Advice, Deoptimization, Entry, Failure, Host, Image, Stack};
 
 slotmap::new_key_type! {
@@ -97,7 +97,12 @@ impl Runtime {
     /// Breaks `assumption` for good, and [discards](Self::discard) the code that depends on it.
     pub fn invalidate(&self, assumption: Assumption) {
         let state = &mut *self.state.borrow_mut();
-        state.assumptions.remove(assumption).into_iter().flatten().for_each(|code| state.retire(code));
+        state
+            .assumptions
+            .remove(assumption)
+            .into_iter()
+            .flatten()
+            .for_each(|code| state.retire(code));
         state.sweep();
     }
 
@@ -123,9 +128,16 @@ impl Runtime {
     ///
     /// # Safety
     /// As for [`Entry::call`].
-    pub unsafe fn call(&self, host: &dyn Host, entry: &Entry, callee: usize, values: &mut [u64]) -> Result<(), Abort> {
+    pub unsafe fn call(
+        &self,
+        host: &dyn Host,
+        entry: &Entry,
+        callee: usize,
+        values: &mut [u64],
+    ) -> Result<(), Abort> {
         // SAFETY: the caller vouches for the code.
-        let ended = unsafe { entry.call_in_place(Some(&Counting { runtime: self, host }), callee, values) };
+        let ended =
+            unsafe { entry.call_in_place(Some(&Counting { runtime: self, host }), callee, values) };
         if let Err(Abort::Deoptimized(frames)) = &ended {
             self.count(frames);
         }
@@ -140,7 +152,13 @@ impl Runtime {
     ///
     /// # Safety
     /// As for `call`.
-    pub unsafe fn enter_loop(&self, host: &dyn Host, entry: &Entry, code: Code, values: &mut [u64]) -> Option<Result<(), Abort>> {
+    pub unsafe fn enter_loop(
+        &self,
+        host: &dyn Host,
+        entry: &Entry,
+        code: Code,
+        values: &mut [u64],
+    ) -> Option<Result<(), Abort>> {
         let callee = self.address(code)?;
         self.state.borrow_mut().stats.osr_entries += 1;
         // SAFETY: the caller vouches for the code.
@@ -156,7 +174,10 @@ impl Runtime {
         let state = self.state.borrow();
         for Installed { image, objects, .. } in state.codes.values().chain(&state.retired) {
             for cell in objects.iter().map(|&index| &image.0.code.cells()[index]) {
-                cell.store(visit(Type::Ref, cell.load(Ordering::Relaxed) as u64) as usize, Ordering::Relaxed);
+                cell.store(
+                    visit(Type::Ref, cell.load(Ordering::Relaxed) as u64) as usize,
+                    Ordering::Relaxed,
+                );
             }
         }
         // SAFETY: the stack is this thread's, and the caller vouches for the values.
@@ -177,7 +198,12 @@ impl Runtime {
 
     /// Where guesses in `function` have failed, inlined or not, in the order of their offsets.
     pub fn failures(&self, function: usize) -> Vec<Failure> {
-        self.state.borrow().histories.get(&function).map(|it| it.failures.clone()).unwrap_or_default()
+        self.state
+            .borrow()
+            .histories
+            .get(&function)
+            .map(|it| it.failures.clone())
+            .unwrap_or_default()
     }
 
     /// How to compile `function` next.
@@ -201,7 +227,11 @@ impl Runtime {
         state.stats.deopts += 1;
         let was_wrong = !matches!(*reason, Reason::INVALIDATED | Reason::STRESS);
         if let Some(site) = frames.last().filter(|_| was_wrong) {
-            state.histories.entry(site.function).or_default().count(site.checkpoint.offset, *reason);
+            state
+                .histories
+                .entry(site.function)
+                .or_default()
+                .count(site.checkpoint.offset, *reason);
         }
         if let Some(&code) = state.by_address.get(code).filter(|_| *reason != Reason::INVALIDATED) {
             if was_wrong {

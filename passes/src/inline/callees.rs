@@ -1,6 +1,9 @@
 //! Gets a callee's body, simplifies it for its arguments, and holds it against the budget.
 
-use surmise_ir::{Block, Builder, CallInfo, Error, Function, Inst, Node, Op, Origin, STATE_DEPTH_LIMIT, Symbol, Type};
+use surmise_ir::{
+    Block, Builder, CallInfo, Error, Function, Inst, Node, Op, Origin, STATE_DEPTH_LIMIT, Symbol,
+    Type,
+};
 
 use super::{Body, Inliner, Site};
 use crate::checks::is_resumable;
@@ -35,7 +38,9 @@ impl Inliner<'_> {
         let signature = self.function.nodes.immediate::<CallInfo>(site.call).signature;
         let source = match vm.callee(method) {
             Callee::Refused(reason) => return Ok(Err(Refusal::Vm(reason))),
-            Callee::Pattern(pattern) => return Ok(self.check_pins(site).map(|()| Body::Pattern(pattern))),
+            Callee::Pattern(pattern) => {
+                return Ok(self.check_pins(site).map(|()| Body::Pattern(pattern)));
+            }
             source => source,
         };
         if let Err(refusal) = self.check_pins(site).and_then(|()| self.check_effort(site, method)) {
@@ -52,7 +57,8 @@ impl Inliner<'_> {
                 problem: error.to_string(),
             })?;
         } else if let Callee::Ir(function) = source {
-            let [own, called] = [function.signature, signature].map(|id| declarations.signature(id));
+            let [own, called] =
+                [function.signature, signature].map(|id| declarations.signature(id));
             if (&own.params, &own.results) != (&called.params, &called.results) {
                 return Ok(Err(Refusal::Types));
             }
@@ -82,14 +88,18 @@ impl Inliner<'_> {
     fn check_effort(&self, site: Site, method: Symbol) -> Judged {
         let budget = self.vm.description().budget;
         let around = self.function.sources(self.function.nodes.origin(site.call));
-        require(around.filter(|&(function, _)| function == method).count() <= budget.recursion, Refusal::Recursive)?;
+        require(
+            around.filter(|&(function, _)| function == method).count() <= budget.recursion,
+            Refusal::Recursive,
+        )?;
         require(self.account.built <= budget.total.saturating_mul(EFFORT), Refusal::Budget)
     }
 
     /// Replaces the parameters whose arguments are constants or their boxes.
     fn substitute_constants(&self, site: Site, callee: &mut Function) {
         let (nodes, entry) = (&self.function.nodes, Block::ENTRY);
-        let count = callee.order[entry].partition_point(|&node| callee.nodes.ops[node] == Op::Param);
+        let count =
+            callee.order[entry].partition_point(|&node| callee.nodes.ops[node] == Op::Param);
         for index in 0..count {
             let param = callee.order[entry][index];
             let arg = nodes.args[site.call][1 + callee.nodes.immediates[param] as usize];
@@ -111,11 +121,17 @@ impl Inliner<'_> {
         let (function, budget) = (&*self.function, self.vm.description().budget);
         let (nodes, account) = (&function.nodes, &self.account);
         let Measure { size, state_values, frames, assumes } = self.measure(site, callee)?;
-        let state = nodes.split_state(&nodes.args[site.call]).1.filter(|&state| nodes.ops[state] == Op::State);
+        let state = nodes
+            .split_state(&nodes.args[site.call])
+            .1
+            .filter(|&state| nodes.ops[state] == Op::State);
         require(state.is_some() || state_values.is_none(), Refusal::Stateless)?;
         let outer = || state.into_iter().flat_map(|state| nodes.frames(state));
         require(outer().count() + frames <= STATE_DEPTH_LIMIT as usize, Refusal::Deep)?;
-        require(function.inlined.len() + callee.inlined.len() < usize::from(u16::MAX) / 2, Refusal::Budget)?;
+        require(
+            function.inlined.len() + callee.inlined.len() < usize::from(u16::MAX) / 2,
+            Refusal::Budget,
+        )?;
         let is_resumable = account.is_resumable && is_resumable(callee, self.declarations);
         require(is_resumable || !(assumes || account.assumes), Refusal::Assumption)?;
 
@@ -123,8 +139,12 @@ impl Inliner<'_> {
         if size > budget.tiny {
             require(size <= budget.callee, Refusal::Large(size))?;
             require(!function.cold[site.block], Refusal::Cold)?;
-            require(function.sources(nodes.origin(site.call)).count() <= budget.depth, Refusal::Deep)?;
-            let values = state_values.map_or(0, |own| own + outer().map(|frame| nodes.args[frame].len()).sum::<usize>());
+            require(
+                function.sources(nodes.origin(site.call)).count() <= budget.depth,
+                Refusal::Deep,
+            )?;
+            let values = state_values
+                .map_or(0, |own| own + outer().map(|frame| nodes.args[frame].len()).sum::<usize>());
             require(values <= budget.state_values, Refusal::States(values))?;
             require(inlined <= budget.total, Refusal::Budget)?;
         }
@@ -138,7 +158,9 @@ impl Inliner<'_> {
     fn measure(&self, site: Site, callee: &Function) -> Judged<Measure> {
         let (nodes, mut measure) = (&callee.nodes, Measure::default());
         let caught = caught_by(self.function, site).map(|caught| self.function.nodes.types[caught]);
-        for &node in callee.blocks().flat_map(|block| callee.phis[block].iter().chain(&callee.order[block])) {
+        for &node in
+            callee.blocks().flat_map(|block| callee.phis[block].iter().chain(&callee.order[block]))
+        {
             match nodes.ops[node] {
                 Op::Param | Op::Result | Op::Jump => continue,
                 Op::State => {
@@ -149,7 +171,10 @@ impl Inliner<'_> {
                 // The numbers of virtual objects are each function's own.
                 Op::TailCall | Op::ReturnAddress | Op::Rebuild => return Err(Refusal::OwnFrame),
                 Op::Call => require(!nodes.immediate::<CallInfo>(node).repins, Refusal::OwnFrame)?,
-                Op::Throw => require(caught.is_none_or(|ty| ty == nodes.types[nodes.args[node][0]]), Refusal::Types)?,
+                Op::Throw => require(
+                    caught.is_none_or(|ty| ty == nodes.types[nodes.args[node][0]]),
+                    Refusal::Types,
+                )?,
                 Op::Assume => measure.assumes = true,
                 _ => {}
             }
@@ -161,6 +186,8 @@ impl Inliner<'_> {
 
 /// The node that receives what the call at `site` throws.
 fn caught_by(function: &Function, site: Site) -> Option<Node> {
-    let handler = *function.graph.successors[site.block].get(1).filter(|_| function.nodes.ops[site.call] == Op::Invoke)?;
+    let handler = *function.graph.successors[site.block]
+        .get(1)
+        .filter(|_| function.nodes.ops[site.call] == Op::Invoke)?;
     Some(function.order[handler][0]).filter(|&first| function.nodes.ops[first] == Op::Caught)
 }

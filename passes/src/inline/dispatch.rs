@@ -4,7 +4,9 @@
 //! nodes turn into phis, so no use has to change.
 
 use smallvec::SmallVec;
-use surmise_ir::{Block, CallInfo, Error, Function, Inst, Node, Op, Origin, Reason, Symbol, Type, check_types};
+use surmise_ir::{
+    Block, CallInfo, Error, Function, Inst, Node, Op, Origin, Reason, Symbol, Type, check_types,
+};
 
 use super::splice::{Call, Merge};
 use super::targets::Case;
@@ -13,7 +15,10 @@ use crate::edges::{add_edge, cut_after};
 use crate::vm::{Pattern, Term};
 
 impl Inliner<'_> {
-    pub(super) fn dispatch(&mut self, Plan { site, targets, bodies, guards_to }: Plan) -> Result<(), Error> {
+    pub(super) fn dispatch(
+        &mut self,
+        Plan { site, targets, bodies, guards_to }: Plan,
+    ) -> Result<(), Error> {
         let call = self.open(site);
         let (mut block, count) = (site.block, bodies.len());
         for ((case, body), place) in targets.cases.iter().zip(bodies).zip(1..) {
@@ -26,9 +31,18 @@ impl Inliner<'_> {
                 self.refine_receiver(entrance, call.origin, key, case, &mut args);
             }
             match body {
-                Body::Pattern(pattern) => self.expand(entrance, &call, &args, &pattern, case.method)?,
+                Body::Pattern(pattern) => {
+                    self.expand(entrance, &call, &args, &pattern, case.method)?
+                }
                 Body::Graph(callee) => {
-                    self.memory.splicer.run(self.function, self.declarations, entrance, &call, &args, &callee);
+                    self.memory.splicer.run(
+                        self.function,
+                        self.declarations,
+                        entrance,
+                        &call,
+                        &args,
+                        &callee,
+                    );
                     self.memory.spare.push(callee);
                 }
             }
@@ -44,7 +58,9 @@ impl Inliner<'_> {
     fn open(&mut self, site: Site) -> Call {
         let function = &mut *self.function;
         let (returned, thrown) = match function.graph.successors[site.block] {
-            [returned, thrown] if function.nodes.ops[site.call] == Op::Invoke => (returned, Some(thrown)),
+            [returned, thrown] if function.nodes.ops[site.call] == Op::Invoke => {
+                (returned, Some(thrown))
+            }
             _ => (cut_after(function, site.block, site.position), None),
         };
         function.order.truncate(site.block, site.position);
@@ -61,15 +77,31 @@ impl Inliner<'_> {
     }
 
     /// Tests for `case` at the end of `block`. Gives the blocks where it matches and where not.
-    fn test(&mut self, mut block: Block, origin: Origin, key: Node, case: &Case, guard: Option<(Node, Reason)>) -> (Block, Block) {
+    fn test(
+        &mut self,
+        mut block: Block,
+        origin: Origin,
+        key: Node,
+        case: &Case,
+        guard: Option<(Node, Reason)>,
+    ) -> (Block, Block) {
         let function = &mut *self.function;
         let matched = add_block_like(function, block);
         for (&expected, place) in case.keys.iter().zip(1..) {
-            let expected = function.append(block, Inst::new(Op::Symbol, Type::Ptr, &[]).with(expected), origin);
-            let matches = function.append(block, Inst::new(Op::Eq, Type::I32, &[key, expected]), origin);
+            let expected = function.append(
+                block,
+                Inst::new(Op::Symbol, Type::Ptr, &[]).with(expected),
+                origin,
+            );
+            let matches =
+                function.append(block, Inst::new(Op::Eq, Type::I32, &[key, expected]), origin);
             add_edge(function, block, matched);
             if let Some((state, reason)) = guard.filter(|_| place == case.keys.len()) {
-                function.append(block, Inst::new(Op::Guard, Type::Void, &[matches, state]).with(reason), origin);
+                function.append(
+                    block,
+                    Inst::new(Op::Guard, Type::Void, &[matches, state]).with(reason),
+                    origin,
+                );
                 function.append(block, Inst::new(Op::Jump, Type::Void, &[]), origin);
             } else {
                 function.append(block, Inst::new(Op::Branch, Type::Void, &[matches]), origin);
@@ -82,14 +114,26 @@ impl Inliner<'_> {
     }
 
     /// Hands the callee its receiver with the class that was tested for.
-    fn refine_receiver(&mut self, block: Block, origin: Origin, key: Node, case: &Case, args: &mut [Node]) {
+    fn refine_receiver(
+        &mut self,
+        block: Block,
+        origin: Origin,
+        key: Node,
+        case: &Case,
+        args: &mut [Node],
+    ) {
         let (nodes, field) = (&self.function.nodes, self.vm.description().classes.field);
         if let (Some([object]), &[class]) = (nodes.matches(key, Op::LoadField), &case.keys[..])
             && Some(nodes.immediate(key)) == field
-            && let Some(receiver) = args.iter_mut().find(|arg| nodes.unrefined(**arg) == nodes.unrefined(object))
+            && let Some(receiver) =
+                args.iter_mut().find(|arg| nodes.unrefined(**arg) == nodes.unrefined(object))
             && nodes.types[object] == Type::Ref
         {
-            *receiver = self.function.append(block, Inst::new(Op::Refine, Type::Ref, &[*receiver]).with(class), origin);
+            *receiver = self.function.append(
+                block,
+                Inst::new(Op::Refine, Type::Ref, &[*receiver]).with(class),
+                origin,
+            );
         }
     }
 
@@ -97,7 +141,8 @@ impl Inliner<'_> {
     fn call_after_all(&mut self, block: Block, site: Site, call: &Call) {
         let function = &mut *self.function;
         let entry = function.nodes.args[site.call][0];
-        let is_lookup = matches!(function.nodes.ops[site.method], Op::VirtualMethod | Op::InterfaceMethod);
+        let is_lookup =
+            matches!(function.nodes.ops[site.method], Op::VirtualMethod | Op::InterfaceMethod);
         let mut copy = |node: Node, first: Option<Node>| {
             let inst = function.nodes.inst(node);
             let mut args = SmallVec::<[Node; 8]>::from_slice(inst.args);
@@ -112,12 +157,25 @@ impl Inliner<'_> {
         self.memory.settled.push(node);
         let block = call.catch(function, block, node);
         let types = &self.declarations.signature(call.signature).results;
-        let result = |(&ty, immediate)| function.append(block, Inst { op: Op::Result, ty, args: &[node], immediate }, call.origin);
+        let result = |(&ty, immediate)| {
+            function.append(
+                block,
+                Inst { op: Op::Result, ty, args: &[node], immediate },
+                call.origin,
+            )
+        };
         let results: SmallVec<[Node; 2]> = types.iter().zip(0..).map(result).collect();
         call.returned.enter(function, block, &results, call.origin);
     }
 
-    fn expand(&mut self, block: Block, call: &Call, args: &[Node], pattern: &Pattern, method: Symbol) -> Result<(), Error> {
+    fn expand(
+        &mut self,
+        block: Block,
+        call: &Call,
+        args: &[Node],
+        pattern: &Pattern,
+        method: Symbol,
+    ) -> Result<(), Error> {
         let declarations = self.declarations;
         let mut expander = Expander { inliner: self, block, origin: call.origin, args };
         let mut build = || {
@@ -128,10 +186,12 @@ impl Inliner<'_> {
             let result = pattern.result.map(|term| expander.term(term)).transpose()?;
             let ty = result.map(|result| expander.inliner.function.nodes.types[result]);
             let fits = ty.as_slice() == declarations.signature(call.signature).results;
-            fits.then_some(result).ok_or(Error::Misuse("its pattern gives another result than the call"))
+            fits.then_some(result)
+                .ok_or(Error::Misuse("its pattern gives another result than the call"))
         };
         let part = || declarations.symbol_name(method).into();
-        let result = build().map_err(|error| Error::Description { part: part(), problem: error.to_string() })?;
+        let result = build()
+            .map_err(|error| Error::Description { part: part(), problem: error.to_string() })?;
         call.returned.enter(self.function, block, result.as_slice(), call.origin);
         Ok(())
     }
@@ -159,9 +219,11 @@ impl Expander<'_, '_> {
 
     fn term(&mut self, term: Term) -> Result<Node, Error> {
         match term {
-            Term::Argument(index) => {
-                self.args.get(index as usize).copied().ok_or(Error::Misuse("its pattern names a missing argument"))
-            }
+            Term::Argument(index) => self
+                .args
+                .get(index as usize)
+                .copied()
+                .ok_or(Error::Misuse("its pattern names a missing argument")),
             Term::Constant(ty, bits) => self.add(Inst::constant(ty, bits)),
             Term::Boxed(ty, bits) => {
                 let held = self.add(Inst::constant(ty, bits))?;

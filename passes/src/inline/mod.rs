@@ -11,15 +11,18 @@ mod targets;
 
 use std::cmp::Reverse;
 
-use surmise_ir::{Block, BuilderMemory, CallInfo, Declarations, Effects, Error, Function, Inst, Node, Op, Origin, Set, Symbol, Type};
+use surmise_ir::{
+    Block, BuilderMemory, CallInfo, Declarations, Effects, Error, Function, Inst, Node, Op, Origin,
+    Set, Symbol, Type,
+};
 
 use crate::checks::is_resumable;
 use crate::edges::Pruner;
 use crate::knowledge::symbol;
 use crate::remark::{Decision, Entrance, Refusal, Remark};
-use crate::vm::{Pattern, Vm};
 #[cfg(doc)]
 use crate::vm::Budget;
+use crate::vm::{Pattern, Vm};
 use crate::{Branches, ControlFlow, DeadCode, Reducer, Simplify};
 use targets::Targets;
 
@@ -120,12 +123,18 @@ impl Inline {
     ///
     /// # Errors
     /// If the VM makes a mistake in a callee's body.
-    pub fn run(&mut self, function: &mut Function, declarations: &Declarations, vm: &dyn Vm) -> Result<bool, Error> {
+    pub fn run(
+        &mut self,
+        function: &mut Function,
+        declarations: &Declarations,
+        vm: &dyn Vm,
+    ) -> Result<bool, Error> {
         if !function.nodes.ops.values().contains(&Op::Entry) {
             return Ok(false);
         }
         self.settled.clear();
-        let account = Account { is_resumable: is_resumable(function, declarations), ..Account::default() };
+        let account =
+            Account { is_resumable: is_resumable(function, declarations), ..Account::default() };
         let mut inliner = Inliner { memory: self, function, declarations, vm, account };
         let mut rounds = 0;
         while rounds < ROUNDS && inliner.round()? {
@@ -140,7 +149,9 @@ impl Inliner<'_> {
     fn round(&mut self) -> Result<bool, Error> {
         self.account.assumes = self.function.nodes.ops.values().contains(&Op::Assume);
         let sites = self.sites().into_iter();
-        let mut found: Vec<_> = sites.filter_map(|site| Some((site, Targets::of(self.function, self.vm, site)?))).collect();
+        let mut found: Vec<_> = sites
+            .filter_map(|site| Some((site, Targets::of(self.function, self.vm, site)?)))
+            .collect();
         found.sort_by_key(|(_, targets)| Reverse(targets.calls));
         let mut plans = Vec::new();
         for (site, targets) in found {
@@ -162,20 +173,24 @@ impl Inliner<'_> {
 
     /// The calls that are not decided yet.
     fn sites(&mut self) -> Vec<Site> {
-        let (Function { nodes, order, .. }, Inline { settled, is_settled, .. }) = (&*self.function, &mut *self.memory);
+        let (Function { nodes, order, .. }, Inline { settled, is_settled, .. }) =
+            (&*self.function, &mut *self.memory);
         is_settled.reset(nodes.len());
         settled.iter().for_each(|&call| _ = is_settled.insert(call));
         let mut sites = Vec::new();
         for block in order.keys() {
             // The entry that has been loaded since the last effect.
             let mut current = Node::NONE;
-            for (position, &call) in order[block].iter().enumerate().filter(|(_, node)| !nodes.ops[**node].is_pure()) {
+            for (position, &call) in
+                order[block].iter().enumerate().filter(|(_, node)| !nodes.ops[**node].is_pure())
+            {
                 if matches!(nodes.ops[call], Op::Call | Op::Invoke)
                     && let entry = nodes.args[call][0]
                     && let Some([method, state]) = nodes.matches(entry, Op::Entry)
                     && !is_settled.contains(call)
                 {
-                    let before = (entry == current && nodes.types[state] == Type::State).then_some(state);
+                    let before =
+                        (entry == current && nodes.types[state] == Type::State).then_some(state);
                     sites.push(Site { call, block, position, method, before });
                 }
                 if nodes.ops[call] == Op::Entry {
@@ -224,7 +239,11 @@ impl Inliner<'_> {
             self.remark(site, None, Decision::Refused(refusal));
         }
         self.memory.settled.clear();
-        let dead = self.function.append(Block::ENTRY, Inst::new(Op::Dead, Type::Void, &[]), Origin::default());
+        let dead = self.function.append(
+            Block::ENTRY,
+            Inst::new(Op::Dead, Type::Void, &[]),
+            Origin::default(),
+        );
         for site in self.sites() {
             let (own, nodes) = (self.function.symbol, &mut self.function.nodes);
             let entry = nodes.args[site.call][0];

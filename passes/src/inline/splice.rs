@@ -2,7 +2,8 @@
 
 use smallvec::SmallVec;
 use surmise_ir::{
-    Block, CallInfo, Column, Declarations, Function, ImmediateKind, InlinedCall, Inst, Node, Op, Origin, SignatureId, Table, Type,
+    Block, CallInfo, Column, Declarations, Function, ImmediateKind, InlinedCall, Inst, Node, Op,
+    Origin, SignatureId, Table, Type,
 };
 
 use crate::edges::add_edge;
@@ -29,8 +30,13 @@ pub(super) struct Merge {
 impl Merge {
     pub(super) fn open(function: &mut Function, block: Block) -> Self {
         let Function { nodes, graph, order, phis, .. } = function;
-        let receivers = order[block].iter().take_while(|&&node| matches!(nodes.ops[node], Op::Result | Op::Caught));
-        let merge = Self { block, phis: receivers.map(|&node| (node, nodes.immediates[node] as usize)).collect() };
+        let receivers = order[block]
+            .iter()
+            .take_while(|&&node| matches!(nodes.ops[node], Op::Result | Op::Caught));
+        let merge = Self {
+            block,
+            phis: receivers.map(|&node| (node, nodes.immediates[node] as usize)).collect(),
+        };
         for &(phi, _) in &merge.phis {
             nodes.replace(phi, Inst::new(Op::Phi, nodes.types[phi], &[]));
             phis.push(block, phi);
@@ -41,7 +47,13 @@ impl Merge {
     }
 
     /// Ends `from` with a jump here that brings `values`.
-    pub(super) fn enter(&self, function: &mut Function, from: Block, values: &[Node], origin: Origin) {
+    pub(super) fn enter(
+        &self,
+        function: &mut Function,
+        from: Block,
+        values: &[Node],
+        origin: Origin,
+    ) {
         function.append(from, Inst::new(Op::Jump, Type::Void, &[]), origin);
         add_edge(function, from, self.block);
         self.phis.iter().for_each(|&(phi, number)| function.nodes.args.push(phi, values[number]));
@@ -61,7 +73,11 @@ impl Call {
             successor
         });
         let caught = merge.phis.first().map(|&(phi, _)| {
-            function.append(thrown, Inst::new(Op::Caught, function.nodes.types[phi], &[]), self.origin)
+            function.append(
+                thrown,
+                Inst::new(Op::Caught, function.nodes.types[phi], &[]),
+                self.origin,
+            )
         });
         merge.enter(function, thrown, caught.as_slice(), self.origin);
         returned
@@ -80,11 +96,21 @@ pub(super) struct Splicer {
 
 impl Splicer {
     /// Appends `callee` to `entrance`, for `call` with these arguments.
-    pub(super) fn run(&mut self, function: &mut Function, declarations: &Declarations, entrance: Block, call: &Call, args: &[Node], callee: &Function) {
+    pub(super) fn run(
+        &mut self,
+        function: &mut Function,
+        declarations: &Declarations,
+        entrance: Block,
+        call: &Call,
+        args: &[Node],
+        callee: &Function,
+    ) {
         function.inlined.push(InlinedCall { callee: callee.symbol, site: call.origin });
         let own = function.inlined.len() as u16;
         let moved = |origin: Origin| Origin { inlining: own + origin.inlining, ..origin };
-        function.inlined.extend(callee.inlined.iter().map(|it| InlinedCall { site: moved(it.site), ..*it }));
+        function
+            .inlined
+            .extend(callee.inlined.iter().map(|it| InlinedCall { site: moved(it.site), ..*it }));
 
         // Operands come later, since a phi's may not have been copied yet.
         let nodes = &callee.nodes;
@@ -102,7 +128,9 @@ impl Splicer {
                     Op::Throw if call.thrown.is_some() => self.leaving.push((block, node)),
                     op => {
                         if op.info().immediate == ImmediateKind::Table {
-                            inst = inst.with(function.tables.add(callee.tables[nodes.immediate::<Table>(node)].iter().copied()));
+                            inst = inst.with(function.tables.add(
+                                callee.tables[nodes.immediate::<Table>(node)].iter().copied(),
+                            ));
                         }
                         self.copies[node] = function.append(block, inst, moved(nodes.origin(node)));
                         if op == Op::Call && may_throw(declarations, nodes.immediate(node)) {
@@ -120,16 +148,28 @@ impl Splicer {
         let (nodes, graph) = (&callee.nodes, &callee.graph);
         for old in callee.blocks() {
             let ([start, end], blocks) = (self.blocks[old], &self.blocks);
-            function.graph.successors.set(end, graph.successors[old].iter().map(|&to| blocks[to][0]));
+            function
+                .graph
+                .successors
+                .set(end, graph.successors[old].iter().map(|&to| blocks[to][0]));
             if old != Block::ENTRY {
-                function.graph.predecessors.set(start, graph.predecessors[old].iter().map(|&from| blocks[from][1]));
+                function
+                    .graph
+                    .predecessors
+                    .set(start, graph.predecessors[old].iter().map(|&from| blocks[from][1]));
             }
             for &node in callee.phis[old].iter().chain(&callee.order[old]) {
-                if let Some(copy) = self.copies[node].some().filter(|_| nodes.ops[node] != Op::Param) {
+                if let Some(copy) =
+                    self.copies[node].some().filter(|_| nodes.ops[node] != Op::Param)
+                {
                     self.translate(function, callee, node);
-                    let is_outermost = nodes.ops[node] == Op::State && nodes.split_caller(&nodes.args[node]).0.is_none();
+                    let is_outermost = nodes.ops[node] == Op::State
+                        && nodes.split_caller(&nodes.args[node]).0.is_none();
                     let caller = call.state.filter(|_| is_outermost);
-                    function.nodes.args.set(copy, caller.into_iter().chain(self.args.iter().copied()));
+                    function
+                        .nodes
+                        .args
+                        .set(copy, caller.into_iter().chain(self.args.iter().copied()));
                 }
             }
         }
@@ -145,7 +185,8 @@ impl Splicer {
         self.args.clear();
         for &arg in &callee.nodes.args[node] {
             if self.copies[arg] == Node::NONE {
-                self.copies[arg] = function.append(Block::ENTRY, callee.nodes.inst(arg), Origin::default());
+                self.copies[arg] =
+                    function.append(Block::ENTRY, callee.nodes.inst(arg), Origin::default());
             }
             self.args.push(self.copies[arg]);
         }

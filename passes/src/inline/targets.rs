@@ -45,16 +45,24 @@ impl Targets {
         }
 
         counts.sort_by_key(|&(_, count)| Reverse(count));
-        let lookup = if kind == Seen::Classes { Some(lookup(function, site.method)?) } else { None };
+        let lookup =
+            if kind == Seen::Classes { Some(lookup(function, site.method)?) } else { None };
         let method_for = |key| lookup.map_or(Some(key), |(_, slot)| vm.method(key, slot));
         let first = method_for(counts.first()?.0)?;
         if counts.len() > 1 && counts.iter().all(|&(key, _)| method_for(key) == Some(first)) {
             let cases = vec![Case { method: first, keys: smallvec![first], calls }];
-            return Some(Self { key: Some(site.method), cases, is_complete: !is_partial, is_cut: false, calls });
+            return Some(Self {
+                key: Some(site.method),
+                cases,
+                is_complete: !is_partial,
+                is_cut: false,
+                calls,
+            });
         }
 
         let limit = vm.description().budget.polymorphism;
-        let (is_cut, mut is_complete) = (counts.len() > limit, !is_partial && counts.len() <= limit);
+        let (is_cut, mut is_complete) =
+            (counts.len() > limit, !is_partial && counts.len() <= limit);
         let mut cases = Vec::<Case>::new();
         for &(key, count) in counts.iter().take(limit) {
             let Some(method) = method_for(key) else {

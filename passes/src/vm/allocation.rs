@@ -1,6 +1,9 @@
 //! How objects are allocated.
 
-use surmise_ir::{Access, Builder, Convention, Declarations, Error, Heap, Helper, Op, Reason, Signature, Type, Value};
+use surmise_ir::{
+    Access, Builder, Convention, Declarations, Error, Heap, Helper, Op, Reason, Signature, Type,
+    Value,
+};
 
 use super::description::{call_with_thread, thread_helper};
 
@@ -25,10 +28,16 @@ impl BumpAllocator {
     ///
     /// # Errors
     /// If no register is pinned.
-    pub fn new(declarations: &mut Declarations, next: i32, limit: i32, helper: &str) -> Result<Self, Error> {
+    pub fn new(
+        declarations: &mut Declarations,
+        next: i32,
+        limit: i32,
+        helper: &str,
+    ) -> Result<Self, Error> {
         let heap = declarations.heaps.child(Heap::WORLD, "allocator")?;
         let signature = Signature::new(Convention::Helper, &[Type::I32], &[Type::Ref]);
-        let helper = thread_helper(declarations, helper, signature.with_effects(Heap::WORLD, heap))?;
+        let helper =
+            thread_helper(declarations, helper, signature.with_effects(Heap::WORLD, heap))?;
         Ok(Self { next: Access::new(heap, next), limit: Access::new(heap, limit), helper })
     }
 }
@@ -36,8 +45,12 @@ impl BumpAllocator {
 impl Allocator for BumpAllocator {
     fn allocate(&self, builder: &mut Builder<'_>, bytes: Value, state: Option<Value>) -> Value {
         let thread = builder.pinned(0);
-        let (start, size) = (builder.load(Type::Ptr, thread, self.next), builder.convert(Op::Zext, Type::Ptr, bytes));
-        let (end, limit) = (builder.binary(Op::Add, start, size), builder.load(Type::Ptr, thread, self.limit));
+        let (start, size) = (
+            builder.load(Type::Ptr, thread, self.next),
+            builder.convert(Op::Zext, Type::Ptr, bytes),
+        );
+        let (end, limit) =
+            (builder.binary(Op::Add, start, size), builder.load(Type::Ptr, thread, self.limit));
         let mut is_full = builder.binary(Op::LtU, limit, end);
         // No buffer lies in the last pages of the address space.
         if builder.as_constant(bytes).is_none_or(|bytes| bytes > 4096) {

@@ -35,7 +35,12 @@ impl WriteBarrier for CardMarking {
 pub trait ReadBarrier: Send + Sync {
     /// Builds the load of a `ref` or `tagged` value from `object`, or else from a root outside the
     /// heap. `load` builds the plain load, as often as it is called.
-    fn load(&self, builder: &mut Builder<'_>, object: Option<Value>, load: &dyn Fn(&mut Builder<'_>) -> Value) -> Value;
+    fn load(
+        &self,
+        builder: &mut Builder<'_>,
+        object: Option<Value>,
+        load: &dyn Fn(&mut Builder<'_>) -> Value,
+    ) -> Value;
 }
 
 /// Passes every loaded value through a helper.
@@ -62,7 +67,12 @@ impl CallBarrier {
 }
 
 impl ReadBarrier for CallBarrier {
-    fn load(&self, builder: &mut Builder<'_>, _: Option<Value>, load: &dyn Fn(&mut Builder<'_>) -> Value) -> Value {
+    fn load(
+        &self,
+        builder: &mut Builder<'_>,
+        _: Option<Value>,
+        load: &dyn Fn(&mut Builder<'_>) -> Value,
+    ) -> Value {
         let value = load(builder);
         self.mark(builder, value)
     }
@@ -84,7 +94,12 @@ pub struct BakerBarrier {
 }
 
 impl ReadBarrier for BakerBarrier {
-    fn load(&self, builder: &mut Builder<'_>, object: Option<Value>, load: &dyn Fn(&mut Builder<'_>) -> Value) -> Value {
+    fn load(
+        &self,
+        builder: &mut Builder<'_>,
+        object: Option<Value>,
+        load: &dyn Fn(&mut Builder<'_>) -> Value,
+    ) -> Value {
         let is_marking = load_from_thread(builder, Type::I32, self.is_marking);
         builder.begin_unlikely(is_marking);
         // The color comes first: an object may turn black once its field has been updated.

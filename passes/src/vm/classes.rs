@@ -30,13 +30,24 @@ fn follow(builder: &mut Builder<'_>, pointer: Value, offset: i32) -> Value {
 }
 
 impl Classes {
-    pub(crate) fn virtual_method(&self, builder: &mut Builder<'_>, class: Value, offset: i32) -> Built {
+    pub(crate) fn virtual_method(
+        &self,
+        builder: &mut Builder<'_>,
+        class: Value,
+        offset: i32,
+    ) -> Built {
         let table = follow(builder, class, self.methods.ok_or("classes.methods")?);
         Ok(follow(builder, table, offset))
     }
 
     /// `word` is the size of a pointer.
-    pub(crate) fn interface_method(&self, builder: &mut Builder<'_>, [class, interface]: [Value; 2], offset: i32, word: i32) -> Built {
+    pub(crate) fn interface_method(
+        &self,
+        builder: &mut Builder<'_>,
+        [class, interface]: [Value; 2],
+        offset: i32,
+        word: i32,
+    ) -> Built {
         let first = follow(builder, class, self.interfaces.ok_or("classes.interfaces")?);
         builder.set_local(0, first);
         let search = builder.begin_loop(Loop::Assigning(&[0]));
@@ -53,7 +64,13 @@ impl Classes {
         Ok(follow(builder, table, offset))
     }
 
-    pub(crate) fn test(&self, builder: &mut Builder<'_>, [class, target]: [Value; 2], test: ClassTest, word: i32) -> Built {
+    pub(crate) fn test(
+        &self,
+        builder: &mut Builder<'_>,
+        [class, target]: [Value; 2],
+        test: ClassTest,
+        word: i32,
+    ) -> Built {
         if test == ClassTest::Exact {
             return Ok(builder.binary(Op::Eq, class, target));
         }
@@ -79,7 +96,11 @@ impl Classes {
                 answer_if_equal(builder, found, target, true);
                 answer_if_equal(builder, found, null, false);
                 let is_chain = test == ClassTest::Hierarchy;
-                let next = if is_chain { found } else { builder.binary_with(Op::Add, place, (2 * word).into()) };
+                let next = if is_chain {
+                    found
+                } else {
+                    builder.binary_with(Op::Add, place, (2 * word).into())
+                };
                 builder.set_local(0, next);
                 builder.end();
             }

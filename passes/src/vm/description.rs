@@ -2,10 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use surmise_ir::{Access, Builder, Convention, Declarations, Error, Heap, Helper, Node, Signature, Symbol, Type, Value};
+use surmise_ir::{
+    Access, Builder, Convention, Declarations, Error, Heap, Helper, Node, Signature, Symbol, Type,
+    Value,
+};
 
 use super::{
-    Allocator, Classes, Initializer, Poller, ReadBarrier, Resolver, Tagging, ThinLocks, WriteBarrier,
+    Allocator, Classes, Initializer, Poller, ReadBarrier, Resolver, Tagging, ThinLocks,
+    WriteBarrier,
 };
 use crate::Folder;
 
@@ -86,7 +90,15 @@ pub struct Budget {
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { tiny: 16, callee: 250, total: 1024, depth: 4, recursion: 1, state_values: 256, polymorphism: 4 }
+        Self {
+            tiny: 16,
+            callee: 250,
+            total: 1024,
+            depth: 4,
+            recursion: 1,
+            state_values: 256,
+            polymorphism: 4,
+        }
     }
 }
 
@@ -101,7 +113,8 @@ pub(super) fn thread_helper(
         return Err(Error::Description { part: name.into(), problem });
     }
     params.insert(0, Type::Ptr);
-    declarations.declare_helper(name, Signature { params, results, convention, reads, writes, exits })
+    declarations
+        .declare_helper(name, Signature { params, results, convention, reads, writes, exits })
 }
 
 /// The signature of a helper that leaves the stack alone.

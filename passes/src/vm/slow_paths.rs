@@ -1,6 +1,8 @@
 //! Operations that are a quick test, and a helper for when it fails.
 
-use surmise_ir::{Builder, Convention, Declarations, Error, Helper, Op, Reason, Signature, Type, Value};
+use surmise_ir::{
+    Builder, Convention, Declarations, Error, Helper, Op, Reason, Signature, Type, Value,
+};
 
 use super::description::{call_with_thread, leaf, load_from_thread, thread_helper};
 
@@ -13,7 +15,12 @@ pub(crate) fn address_in(builder: &mut Builder<'_>, mut base: Value, offset: i32
 }
 
 /// Declares a helper that may do anything but unwind.
-fn open_helper(declarations: &mut Declarations, name: &str, params: &[Type], results: &[Type]) -> Result<Helper, Error> {
+fn open_helper(
+    declarations: &mut Declarations,
+    name: &str,
+    params: &[Type],
+    results: &[Type],
+) -> Result<Helper, Error> {
     thread_helper(declarations, name, Signature::new(Convention::Helper, params, results))
 }
 
@@ -57,9 +64,19 @@ impl ThinLocks {
     ///
     /// # Errors
     /// If no register is pinned.
-    pub fn new(declarations: &mut Declarations, word: i32, id: i32, [lock, unlock]: [&str; 2]) -> Result<Self, Error> {
+    pub fn new(
+        declarations: &mut Declarations,
+        word: i32,
+        id: i32,
+        [lock, unlock]: [&str; 2],
+    ) -> Result<Self, Error> {
         let lock = open_helper(declarations, lock, &[Type::Ref], &[])?;
-        Ok(Self { word, id, lock, unlock: thread_helper(declarations, unlock, leaf(&[Type::Ref], &[]))? })
+        Ok(Self {
+            word,
+            id,
+            lock,
+            unlock: thread_helper(declarations, unlock, leaf(&[Type::Ref], &[]))?,
+        })
     }
 
     /// Locks with a state, and unlocks without.
@@ -91,7 +108,13 @@ impl Resolver {
         open_helper(declarations, helper, &[Type::Ptr], &[Type::I32]).map(Self)
     }
 
-    pub(crate) fn resolve(self, builder: &mut Builder<'_>, cell: Value, state: Value, load: impl Fn(&mut Builder<'_>) -> Value) -> Value {
+    pub(crate) fn resolve(
+        self,
+        builder: &mut Builder<'_>,
+        cell: Value,
+        state: Value,
+        load: impl Fn(&mut Builder<'_>) -> Value,
+    ) -> Value {
         let found = load(builder);
         builder.push(found);
         let is_empty = builder.binary_with(Op::Eq, found, 0);
@@ -119,8 +142,17 @@ impl Initializer {
     ///
     /// # Errors
     /// If no register is pinned.
-    pub fn new(declarations: &mut Declarations, status: i32, ready: i32, helper: &str) -> Result<Self, Error> {
-        Ok(Self { status, ready, helper: open_helper(declarations, helper, &[Type::Ptr], &[Type::I32])? })
+    pub fn new(
+        declarations: &mut Declarations,
+        status: i32,
+        ready: i32,
+        helper: &str,
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            status,
+            ready,
+            helper: open_helper(declarations, helper, &[Type::Ptr], &[Type::I32])?,
+        })
     }
 
     pub(crate) fn initialize(self, builder: &mut Builder<'_>, class: Value, state: Value) {

@@ -68,7 +68,8 @@ impl Tagging for NanBoxing {
             }
             (Type::F64, _) => {
                 let is_nan = builder.binary(Op::FNe, value, value);
-                let (nan, own) = (builder.i64(Self::NAN as i64), builder.convert(Op::Bitcast, Type::I64, value));
+                let (nan, own) =
+                    (builder.i64(Self::NAN as i64), builder.convert(Op::Bitcast, Type::I64, value));
                 let bits = builder.select(is_nan, nan, own);
                 builder.binary_with(Op::Add, bits, Self::DOUBLE_OFFSET as i64)
             }

@@ -4,7 +4,9 @@ use std::collections::HashSet;
 
 use surmise::Target;
 use surmise::code::ValueLocation::{Pair, Whole};
-use surmise::code::{CompiledFunction, FrameState, Part, Safepoint};
+use surmise::code::{
+    CompiledFunction, ExitState, FrameState, Located, Part, Safepoint, Speculation,
+};
 use surmise::ir::{Outcome, Resume, Type};
 
 use crate::harness::{Program, compile, parse, runnable_targets};
@@ -17,13 +19,28 @@ fn types(frame: &FrameState) -> Vec<Option<Type>> {
     frame.values.iter().map(|value| value.map(|(ty, _)| ty)).collect()
 }
 
-fn safepoint_at(code: &CompiledFunction, position: u32) -> Option<&Safepoint> {
-    let mut safepoints = code.metadata.calls.iter().filter_map(|call| call.safepoint.as_deref());
-    safepoints.find(|safepoint| safepoint.origin.position == position)
+fn tables(code: &CompiledFunction) -> &Speculation {
+    code.metadata.speculation.as_ref().unwrap()
+}
+
+fn safepoint_at(code: &CompiledFunction, position: u32) -> Safepoint<'_> {
+    let records = code.metadata.calls.iter().filter_map(|call| call.safepoint);
+    records
+        .map(|record| tables(code).safepoint(record))
+        .find(|it| it.origin.position == position)
+        .unwrap()
+}
+
+fn roots_at(code: &CompiledFunction, position: u32) -> Vec<Located> {
+    safepoint_at(code, position).roots().collect()
+}
+
+fn state_at(code: &CompiledFunction, position: u32) -> ExitState {
+    tables(code).state(safepoint_at(code, position).exit.unwrap())
 }
 
 fn root_types(code: &CompiledFunction, position: u32) -> Vec<Type> {
-    let roots = safepoint_at(code, position).map_or(&[][..], |safepoint| &safepoint.roots);
+    let roots = roots_at(code, position);
     let is_listed = |ty: &Type| roots.iter().any(|root| root.0 == *ty);
     Type::VALUES.into_iter().filter(is_listed).collect()
 }
@@ -37,9 +54,9 @@ fn an_exit_lists_its_frames_outermost_first() {
         return
     }";
     on_every_target(text, |code| {
-        let [exit] = &code.metadata.exits[..] else { panic!("one exit") };
-        assert_eq!(code.metadata.exit_at(exit.offset), Some(exit));
-        let [outer, inner] = &exit.frames[..] else { panic!("two frames") };
+        let [exit] = &tables(code).exits[..] else { panic!("one exit") };
+        assert_eq!(tables(code).exit_before(exit.offset + 4), Some(exit));
+        let [outer, inner] = &tables(code).state(exit).frames[..] else { panic!("two frames") };
         assert_eq!(
             (outer.checkpoint.offset, outer.checkpoint.resume, outer.inlining),
             (3, Resume::Push, 0)
@@ -66,7 +83,7 @@ fn a_state_outlasts_its_call_and_is_traced() {
         return
     }";
     on_every_target(text, |code| {
-        let Safepoint { frames, roots, .. } = safepoint_at(code, 1).unwrap();
+        let (frames, roots) = (state_at(code, 1).frames, roots_at(code, 1));
         assert_eq!(types(&frames[0]), [Type::I32, Type::F32, Type::Ref].map(Some));
         let frame = code.metadata.frame;
         for &(_, location) in frames[0].values.iter().flatten() {
@@ -142,7 +159,7 @@ fn references_beyond_the_registers_are_mapped_in_slots() {
     let stores: String = (0..40).map(|n| format!("store p, o{n}\n")).collect();
     let text = format!("fn @f(p: ptr) {{\n{loads}call @collect(): ()  at 1\n{stores}return\n}}");
     on_every_target(&text, |code| {
-        let roots = &safepoint_at(code, 1).unwrap().roots;
+        let roots = &roots_at(code, 1);
         assert!(roots.len() >= 40);
         assert_eq!(roots.iter().collect::<HashSet<_>>().len(), roots.len());
     });
@@ -159,7 +176,7 @@ fn outlasts_calls(code: &CompiledFunction, part: Part) -> bool {
     match part {
         Part::Reg(reg) => code.metadata.frame.saved.contains(reg),
         Part::Stack(offset) => offset < code.metadata.frame.saves,
-        Part::Constant(_) | Part::Symbol(_) => true,
+        _ => true,
     }
 }
 
@@ -173,8 +190,8 @@ fn wide_values_in_a_state_are_pairs() {
         return
     }";
     on_32_bits(text, |code| {
-        let at_call = &safepoint_at(code, 1).unwrap().frames[0];
-        for frame in [at_call, &code.metadata.exits[0].frames[0]] {
+        let at_call = &state_at(code, 1).frames[0];
+        for frame in [at_call, &tables(code).state(&tables(code).exits[1]).frames[0]] {
             let [
                 Some((Type::I64, Pair(x_low, x_high))),
                 None,
@@ -212,7 +229,7 @@ fn the_tag_of_a_root_lives_as_long_as_its_payload() {
                 }}"
             );
             on_32_bits(&text, |code| {
-                let roots = &safepoint_at(code, 1).unwrap().roots;
+                let roots = &roots_at(code, 1);
                 assert!(!roots.is_empty(), "{text}");
                 for &root in roots {
                     let (Type::Tagged, Pair(payload, tag)) = root else { panic!("{root:?}") };

@@ -12,7 +12,8 @@ use surmise_ir::{Node, Op, Type};
 pub(crate) use conditions::branch;
 
 use super::assembler::{
-    Arithmetic, Binary, Conversion, Extend, Field, FloatBinary, FloatUnary, Instruction, Logic, Size, Unary,
+    Arithmetic, Binary, Conversion, Extend, Field, FloatBinary, FloatUnary, Instruction, Logic,
+    Size, Unary,
 };
 use super::form::{Kind, Pattern, declare};
 

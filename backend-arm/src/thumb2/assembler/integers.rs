@@ -209,7 +209,9 @@ impl Assembler<'_> {
     }
 
     pub(crate) fn smull(&mut self, low: Reg, high: Reg, n: Reg, m: Reg) {
-        self.wide(0xfb80_0000 | number(n) << 16 | number(low) << 12 | number(high) << 8 | number(m));
+        self.wide(
+            0xfb80_0000 | number(n) << 16 | number(low) << 12 | number(high) << 8 | number(m),
+        );
     }
 
     pub(crate) fn divide(&mut self, signed: bool, d: Reg, n: Reg, m: Reg) {

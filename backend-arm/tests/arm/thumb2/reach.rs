@@ -47,12 +47,11 @@ fn a_literal_stays_in_reach_whatever_follows_its_load() {
 /// The load is the last thing before the exits, which lie between it and the end of the function.
 #[test]
 fn a_literal_stays_in_reach_across_exits_and_traps() {
-    for check in ["guard c#, before", "trap_if c#, 20"] {
-        let test = if check.starts_with("guard") { "ne" } else { "eq" };
+    for check in ["s# = state pc=# [x]\nguard c#, s#", "trap_if c#, 20"] {
+        let test = if check.contains("guard") { "ne" } else { "eq" };
         let checks =
             repeat(700, |i| format!("c# = {test} x, {i}\n{check}\n").replace('#', &i.to_string()));
-        let text =
-            format!("fn @f(x: i32) -> f64 {{\nbefore = state pc=1 [x]\n{checks}return 0.1\n}}");
+        let text = format!("fn @f(x: i32) -> f64 {{\n{checks}return 0.1\n}}");
         check_has_island(&text, (0..=700).map(|x| [x]));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use surmise::ir::{Builder, Label, Liveness, Op, Resume, TrapCode, Type, Value};
+use surmise::ir::{Builder, Label, Liveness, Op, Reason, Resume, TrapCode, Type, Value};
 
 use super::choices::Choices;
 use super::control::LoopStyle;
@@ -159,7 +159,7 @@ impl<'g, 'b> Body<'g, 'b> {
         };
         if is_guard {
             let state = self.state();
-            self.builder.guard(condition, state);
+            self.builder.guard(condition, state, Reason::CONDITION);
         } else {
             let code = self.trap_code();
             self.builder.trap_if(condition, code);

@@ -100,7 +100,9 @@ impl Runtime {
                 Error::Exception(self.exception_at(address as usize))
             }
             (None, Abort::Setup(error)) => error.into(),
-            (None, Abort::Deoptimized(_)) => unreachable!("no operator is translated to a guard"),
+            (None, Abort::Deoptimized(_) | Abort::Unimplemented(_)) => {
+                unreachable!("no operator is translated to a guard")
+            }
         }
     }
 
