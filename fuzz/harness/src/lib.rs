@@ -4,13 +4,16 @@
 //! printed before it runs, which shows one that kills the process.
 
 mod archive;
+mod choices;
 mod damage;
 mod ir;
+mod managed;
 mod pack;
 mod wasm;
 
 pub use archive::check_archive;
 pub use ir::{check_ir, ir_text};
+pub use managed::{check_managed, managed_census};
 pub use pack::check_pack;
 pub use wasm::{check_wasm, wasm_text};
 
@@ -56,12 +59,16 @@ impl Scope {
     }
 }
 
+fn prints() -> bool {
+    std::env::var_os("SURMISE_FUZZ_PRINT").is_some()
+}
+
 /// Prints a case if its check panics.
 struct Report<F: Fn() -> String>(F);
 
 impl<F: Fn() -> String> Report<F> {
     fn new(text: F) -> Self {
-        if std::env::var_os("SURMISE_FUZZ_PRINT").is_some() {
+        if prints() {
             eprintln!("{}", text());
         }
         Self(text)

@@ -4,12 +4,20 @@
 //! `SURMISE_FUZZ_SCOPE=execution` narrows each case to [`Scope::Execution`], and takes
 //! the smaller half of the sizes twice as often.
 
+use std::collections::BTreeMap;
+
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 use surmise_fuzz::{Checked, Scope};
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().expect("a number"))
+}
+
+fn bytes(seed: u64, size: usize) -> Vec<u8> {
+    let mut bytes = vec![0; size];
+    SmallRng::seed_from_u64(seed).fill(&mut bytes[..]);
+    bytes
 }
 
 fn run(check: fn(&[u8], Scope) -> Checked, default_cases: u64, sizes: &[usize]) {
@@ -23,8 +31,10 @@ fn run(check: fn(&[u8], Scope) -> Checked, default_cases: u64, sizes: &[usize]) 
     let extra = if scope == Scope::Execution { sizes.len() / 2 } else { 0 };
     let sizes = [sizes, &sizes[..extra]].concat();
     let is_compared = |&seed: &u64| {
-        let mut bytes = vec![0; sizes[seed as usize % sizes.len()]];
-        SmallRng::seed_from_u64(seed).fill(&mut bytes[..]);
+        if std::env::var_os("SURMISE_FUZZ_PRINT").is_some() {
+            eprintln!("; seed {seed}");
+        }
+        let bytes = bytes(seed, sizes[seed as usize % sizes.len()]);
         let checked = std::panic::catch_unwind(|| check(&bytes, scope));
         checked.unwrap_or_else(|_| panic!("seed {seed} fails")) == Checked::Compared
     };
@@ -51,4 +61,26 @@ fn archive() {
 #[test]
 fn pack() {
     run(surmise_fuzz::check_pack, 60, &[100, 200, 400]);
+}
+
+#[test]
+fn managed() {
+    run(surmise_fuzz::check_managed, 60, &[200, 400, 800, 1600]);
+}
+
+/// A generator that stopped reaching a pass or a decision would still agree with its oracle.
+#[test]
+fn generated_bytecode_reaches_every_pass_and_decision() {
+    let cases = setting("SURMISE_FUZZ_CASES", 40);
+    let mut counts = BTreeMap::<String, u64>::new();
+    for event in (0..cases).flat_map(|seed| surmise_fuzz::managed_census(&bytes(seed, 600))) {
+        *counts.entry(event).or_default() += 1;
+    }
+    println!("of {cases} cases: {counts:#?}");
+    let passes = surmise::Pass::OPTIMIZATIONS.iter().map(|pass| pass.name);
+    let decisions = ["KnownByType", "KnownByHierarchy", "MadeVirtual"];
+    let entrances = ["Static", "ClassGuard", "MethodGuard", "Diamond"];
+    for expected in passes.chain(decisions).chain(entrances) {
+        assert!(counts.keys().any(|event| event.contains(expected)), "no case reaches {expected}");
+    }
 }

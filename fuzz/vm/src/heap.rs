@@ -1,6 +1,6 @@
 //! A copying collector. Each collection moves every object, and poisons what it leaves.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ops::Range;
 
 /// The size of every object.
@@ -20,12 +20,38 @@ pub(crate) struct Heap {
     objects: Box<[Object]>,
     pub(crate) cards: Box<[Cell<u8>]>,
     space: Cell<usize>,
+    /// While cards are watched, the objects as the last collection left them.
+    survivors: RefCell<Option<Vec<Object>>>,
+    pub(crate) missed_barriers: Cell<usize>,
 }
 
 impl Heap {
     pub(crate) fn new() -> Self {
         let objects = vec![Object::default(); SPACES * OBJECTS].into();
-        Self { objects, cards: vec![Cell::new(0); SPACES * OBJECTS].into(), space: Cell::new(0) }
+        let (space, survivors, missed_barriers) = Default::default();
+        let cards = vec![Cell::new(0); SPACES * OBJECTS].into();
+        Self { objects, cards, space, survivors, missed_barriers }
+    }
+
+    pub(crate) fn watch_cards(&self) {
+        self.survivors.replace(Some(Vec::new()));
+    }
+
+    pub(crate) fn dirty(&self, object: u64) {
+        self.cards[(object as usize - self.objects.as_ptr() as usize) >> CARD_SHIFT].set(1);
+    }
+
+    /// Counts the references that a generational collector would miss, and cleans the cards.
+    fn check_cards(&self, survivors: &[Object]) {
+        let first = self.space.get() * OBJECTS;
+        let now = self.objects[first..].iter().zip(&self.cards[first..]);
+        for (before, (after, _)) in survivors.iter().zip(now).filter(|(_, now)| now.1.get() == 0) {
+            let fields = before.0[FIELDS].iter().zip(&after.0[FIELDS]);
+            let missed =
+                fields.filter(|&(old, new)| old != new && self.object(new.get()).is_some());
+            self.missed_barriers.update(|count| count + missed.count());
+        }
+        self.cards[first..][..OBJECTS].iter().for_each(|card| card.set(0));
     }
 
     /// The addresses in which objects are now.
@@ -50,6 +76,7 @@ impl Heap {
         next: usize,
         roots: impl FnOnce(&mut dyn FnMut(u64) -> u64),
     ) -> usize {
+        self.survivors.borrow().iter().for_each(|survivors| self.check_cards(survivors));
         let (old, old_index) = (self.space().start..next, self.space.get() * OBJECTS);
         self.space.set((self.space.get() + 1) % SPACES);
         let new = &self.objects[self.space.get() * OBJECTS..][..OBJECTS];
@@ -81,6 +108,9 @@ impl Heap {
             .iter()
             .flat_map(|it| &it.0)
             .for_each(|word| word.set(POISON));
+        if let Some(survivors) = &mut *self.survivors.borrow_mut() {
+            *survivors = new[..copied.get()].to_vec();
+        }
         self.space().start + copied.get() * OBJECT_BYTES
     }
 }

@@ -17,6 +17,7 @@ pub(crate) fn address(name: &str) -> Option<usize> {
         "collect" => collect as _,
         "invalidate" => invalidate as _,
         "trace" => trace as _,
+        "observe" => observe as _,
         "count" => count as _,
         "cards" => cards as _,
         "marking" => marking as _,
@@ -36,21 +37,35 @@ fn logged<'a>(thread: &'a Thread, event: &str) -> &'a Machine<'a> {
     thread.machine()
 }
 
+/// Does what any helper may that has a state.
+fn count_down(thread: &Thread) {
+    if thread.invalidation_countdown.fetch_sub(1, SeqCst) == 1 {
+        thread.machine().invalidate();
+    }
+}
+
+extern "C" fn observe(thread: &Thread, value: u64) {
+    thread.machine().observe(value);
+}
+
 extern "C" fn allocate(thread: &Thread, _bytes: i32) -> usize {
     logged(thread, "allocate").allocate(1).map_or(0, |objects| objects[0])
 }
 
 extern "C" fn poll(thread: &Thread) {
+    count_down(thread);
     let machine = logged(thread, "poll");
     thread.is_asked.store(machine.collects_always().into(), SeqCst);
     machine.collect();
 }
 
 extern "C" fn collect(thread: &Thread) {
+    count_down(thread);
     thread.machine().collect();
 }
 
 extern "C" fn invalidate(thread: &Thread) {
+    thread.is_changed.store(1, SeqCst);
     logged(thread, "invalidate").invalidate();
 }
 
@@ -80,6 +95,7 @@ extern "C" fn mark(thread: &Thread, value: u64) -> u64 {
 }
 
 extern "C" fn lock(thread: &Thread, object: &[AtomicI32; 3]) {
+    count_down(thread);
     logged(thread, "lock");
     if object[2].load(SeqCst) % RECURSION == thread.id {
         object[2].fetch_add(RECURSION, SeqCst);
@@ -96,6 +112,7 @@ extern "C" fn unlock(thread: &Thread, object: &[AtomicI32; 3]) {
 }
 
 extern "C" fn resolve(thread: &Thread, cell: &AtomicUsize) -> i32 {
+    count_down(thread);
     let machine = logged(thread, "resolve");
     machine.collect();
     let is_good = std::ptr::eq(cell, &machine.cells[0]);
@@ -106,6 +123,7 @@ extern "C" fn resolve(thread: &Thread, cell: &AtomicUsize) -> i32 {
 }
 
 extern "C" fn initialize(thread: &Thread, class: &Class) -> i32 {
+    count_down(thread);
     logged(thread, "initialize").collect();
     let succeeds = i32::from(CLASSES[class.index].name != "Other");
     class.status.store(succeeds, SeqCst);

@@ -21,6 +21,7 @@
 //! | `cell`, `bad_cell` | Cells that resolve to `root`, and that fail to |
 //! | `collect`, `invalidate`, `trace` | Helpers `(ptr)`: move all objects, break both assumptions, log the stack |
 //! | `count`, `cards` | C functions `(ptr) -> i32`: how often it was called, how many cards are dirty |
+//! | `observe` | A C function `(ptr, tagged)` that logs a value |
 //! | `marking` | A C function `(ptr)` that turns Baker's barrier on |
 //! | `double`, `halve` | Operations `(i32) -> i32`. The first folds a constant; the second needs a state, and deoptimizes on an odd number. |
 

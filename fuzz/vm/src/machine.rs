@@ -27,7 +27,12 @@ pub struct Thread {
     pub is_asked: AtomicI32,
     /// Counts guards down, if the program [does that](Program::count_guards).
     pub countdown: AtomicI32,
-    pub(crate) is_marking: AtomicI32,
+    /// Counts down the calls of helpers that may invalidate. The one that brings it to zero does.
+    pub invalidation_countdown: AtomicI32,
+    /// Whether the helper `invalidate` has run.
+    pub is_changed: AtomicI32,
+    /// Turns Baker's barrier on.
+    pub is_marking: AtomicI32,
     pub(crate) id: i32,
     machine: usize,
 }
@@ -55,7 +60,8 @@ pub struct Machine<'a> {
     pub(crate) heap: Heap,
     pub(crate) root: Cell<u64>,
     pub(crate) cells: [AtomicUsize; 2],
-    pub(crate) counter: AtomicI32,
+    /// How often `count` was called.
+    pub counter: AtomicI32,
     /// The entry cell of each function, whose address stands for it.
     methods: Box<[AtomicUsize]>,
     classes: Box<[Class]>,
@@ -117,6 +123,59 @@ impl<'a> Machine<'a> {
         self.collects_always.set(true);
         self.thread.is_asked.store(1, SeqCst);
         self.set_next(self.thread.next.load(SeqCst));
+    }
+
+    /// Makes each collection look for references that were stored into older objects without
+    /// dirtying their cards.
+    pub fn watch_cards(&self) {
+        self.heap.watch_cards();
+    }
+
+    /// How many such references there were.
+    pub fn missed_barriers(&self) -> usize {
+        self.heap.missed_barriers.get()
+    }
+
+    /// The write barrier.
+    pub fn dirty(&self, object: u64) {
+        self.heap.dirty(object);
+    }
+
+    /// The words of `object`.
+    ///
+    /// # Panics
+    /// If no object is there now.
+    pub fn words(&self, object: u64) -> &[Cell<u64>; 8] {
+        let in_use = self.heap.space().start as u64..self.thread.next.load(SeqCst) as u64;
+        let found = self.heap.object(object).filter(|_| in_use.contains(&object));
+        &found.unwrap_or_else(|| panic!("no object is at {object:#x}")).0
+    }
+
+    /// The place in [`CLASSES`] of the class of `object`.
+    ///
+    /// # Panics
+    /// If it has none.
+    pub fn class_of(&self, object: u64) -> usize {
+        let address = self.words(object)[0].get() as *const Class;
+        self.classes.iter().position(|class| std::ptr::eq(class, address)).expect("a class")
+    }
+
+    /// The object that the symbol `root` stands for.
+    pub fn root(&self) -> u64 {
+        self.root.get()
+    }
+
+    /// Logs a tagged value, or only the class of an object.
+    pub fn observe(&self, bits: u64) {
+        self.log(&match self.heap.object(bits) {
+            Some(_) => format!("observe {}", CLASSES[self.class_of(bits)].name),
+            None => format!("observe {bits:#x}"),
+        });
+    }
+
+    /// The entry cell of the function with this place in the module.
+    pub fn entry_cell(&self, place: usize) -> &AtomicUsize {
+        &self.methods[place]
     }
 
     /// Makes `function` the code of its method.

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use surmise::ir::{Builder, Label, Liveness, Op, Reason, Resume, TrapCode, Type, Value};
 
-use super::choices::Choices;
 use super::control::LoopStyle;
 use super::program::Program;
+use crate::choices::Choices;
 
 /// How deeply statements nest. The first locals count the trips of a loop at each depth.
 pub(super) const DEPTH_LIMIT: u32 = 5;

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use surmise::ir::{Kind, Module, Op, Type, Value, evaluate};
 
 use super::body::Body;
-use super::choices::Choices;
+use crate::choices::Choices;
 
 const SHIFTS: [Op; 3] = [Op::Shl, Op::ShrU, Op::ShrS];
 const COMBINERS: [Op; 6] = [Op::Add, Op::Sub, Op::And, Op::Or, Op::Xor, Op::Mul];

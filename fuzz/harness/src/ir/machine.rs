@@ -8,9 +8,9 @@ use surmise::code::CompiledFunction;
 use surmise::ir::{Interpreter, Module, Outcome, RunError, Type};
 
 use super::accesses::MEMORY_SIZE;
-use super::choices::Choices;
 use super::host;
 use super::program::Program;
+use crate::choices::Choices;
 
 /// A multiple of every page size.
 const PAGE: usize = 64 << 10;

@@ -4,7 +4,6 @@ mod accesses;
 mod body;
 mod bounds;
 mod calls;
-mod choices;
 mod control;
 mod expressions;
 mod host;
@@ -15,9 +14,9 @@ use surmise::code::CompiledFunction;
 use surmise::ir::{Function, Module, RunError};
 use surmise::{Compiler, Error, Pass, Target};
 
+use crate::choices::Choices;
 use crate::{Checked, Report, Scope};
 use body::Body;
-use choices::Choices;
 use machine::{Input, Machine, Output};
 use program::Program;
 

@@ -6,8 +6,8 @@ use surmise::ir::{
 };
 
 use super::body::Body;
-use super::choices::Choices;
 use super::host;
+use crate::choices::Choices;
 
 /// A function that generated code may call.
 #[derive(Clone, Copy)]

@@ -22,46 +22,46 @@ const EDGE_FLOATS: [f64; 16] = [
     f64::NAN,
 ];
 
-pub(super) struct Choices<'a>(Unstructured<'a>);
+pub(crate) struct Choices<'a>(Unstructured<'a>);
 
 impl<'a> Choices<'a> {
-    pub(super) fn new(bytes: &'a [u8]) -> Self {
+    pub(crate) fn new(bytes: &'a [u8]) -> Self {
         Self(Unstructured::new(bytes))
     }
 
     /// The bytes that are yet to be read.
-    pub(super) fn rest(&self) -> &'a [u8] {
+    pub(crate) fn rest(&self) -> &'a [u8] {
         self.0.peek_bytes(self.0.len()).unwrap_or_default()
     }
 
-    pub(super) fn below(&mut self, limit: u32) -> u32 {
+    pub(crate) fn below(&mut self, limit: u32) -> u32 {
         self.0.int_in_range(0..=limit - 1).unwrap_or(0)
     }
 
-    pub(super) fn one_in(&mut self, odds: u32) -> bool {
+    pub(crate) fn one_in(&mut self, odds: u32) -> bool {
         self.below(odds) == odds - 1
     }
 
-    pub(super) fn pick<T: Copy>(&mut self, options: &[T]) -> T {
+    pub(crate) fn pick<T: Copy>(&mut self, options: &[T]) -> T {
         options[self.below(options.len() as u32) as usize]
     }
 
-    pub(super) fn ty(&mut self) -> Type {
+    pub(crate) fn ty(&mut self) -> Type {
         if self.one_in(2) { self.pick(&Type::VALUES) } else { self.fixed() }
     }
 
-    pub(super) fn fixed(&mut self) -> Type {
+    pub(crate) fn fixed(&mut self) -> Type {
         self.pick(&[Type::I32, Type::I64])
     }
 
     /// A list of types: usually short, and sometimes longer than any set of registers.
-    pub(super) fn types(&mut self) -> Vec<Type> {
+    pub(crate) fn types(&mut self) -> Vec<Type> {
         let limit = self.pick(&[3, 3, 6, 14, 32]);
         (0..self.below(limit)).map(|_| self.ty()).collect()
     }
 
     /// The bits of a value, most likely one at which some encoding or operation changes.
-    pub(super) fn bits(&mut self, ty: Type) -> u64 {
+    pub(crate) fn bits(&mut self, ty: Type) -> u64 {
         if ty.is_float() && !self.one_in(6) {
             let value = self.pick(&EDGE_FLOATS) * self.pick(&[1.0, -1.0]);
             let bits =

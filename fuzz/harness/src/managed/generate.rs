@@ -1,0 +1,338 @@
+//! Generates methods and their control flow. Loops count, and so does recursion.
+
+use surmise::ir::{NegativeZero, Op, Type};
+use surmise_test_vm::CLASSES;
+
+use super::bytecode::{Action, Bytecode, Instruction, Method, Place, Reg, Shape, TYPES};
+use crate::choices::Choices;
+
+/// How deeply statements nest. Each depth has registers of its own.
+const DEPTH_LIMIT: u32 = 4;
+/// The registers of each type that hold operands within a statement.
+pub(super) const TEMPORARIES: u32 = 4;
+/// The places in [`CLASSES`] of `Base` and its subclasses.
+pub(super) const BASE: usize = 2;
+pub(super) const SHAPES: std::ops::Range<usize> = BASE..9;
+
+/// What the methods know of each other.
+pub(super) struct Plan {
+    pub(super) methods: Vec<Method>,
+    /// The methods of each virtual slot.
+    pub(super) slots: [std::ops::Range<usize>; 2],
+    /// The registers of each type that any statement may assign.
+    pub(super) variables: u32,
+    /// Whether some objects are no instances of `Base`.
+    pub(super) has_others: bool,
+    /// The classes that are allocated most.
+    pub(super) palette: Vec<usize>,
+}
+
+pub(super) fn generate(bytes: &[u8]) -> Bytecode {
+    let mut choices = Choices::new(bytes);
+    let (variables, has_others) = (choices.pick(&[2, 1, 2, 3, 3, 7]), choices.one_in(4));
+    let mut methods = Vec::new();
+    let mut add = |name, shape, choices: &mut Choices<'_>| {
+        methods.push(Method { name, shape, code: Vec::new(), style: choices.below(256) as u8 });
+        methods.len()
+    };
+    let mut end = 0;
+    for index in 0..=choices.below(3) {
+        end = add(format!("f{index}"), shape(&mut choices, variables, false), &mut choices);
+    }
+    let slots = [0, 1].map(|slot| {
+        let (shape, start) = (shape(&mut choices, variables, true), end);
+        let odds = choices.pick(&[200, 6, 3]);
+        for class in SHAPES {
+            if class == BASE || choices.one_in(odds) {
+                end = add(format!("{}_{slot}", CLASSES[class].name), shape.clone(), &mut choices);
+            }
+        }
+        start..end
+    });
+    let palette = (0..=choices.below(5)).map(|_| BASE + choices.below(7) as usize).collect();
+    let mut plan = Plan { methods, slots, variables, has_others, palette };
+
+    // Most callees are small enough to be inlined.
+    let weights: Vec<_> = (0..end)
+        .map(|index| if index == 0 { 2 * end } else { choices.pick(&[1, 0, 2, 5]) })
+        .collect();
+    let (mut rest, total) = (choices.rest(), weights.iter().sum::<usize>());
+    let share = rest.len() / total;
+    for (index, weight) in weights.into_iter().enumerate() {
+        let own;
+        (own, rest) = rest.split_at((share * weight).max(8).min(rest.len()));
+        plan.methods[index].code = Body::generate(&plan, index, own, weight == 0);
+    }
+    Bytecode { methods: plan.methods, registers: 4 * (variables + TEMPORARIES + DEPTH_LIMIT + 1) }
+}
+
+fn shape(choices: &mut Choices<'_>, variables: u32, has_receiver: bool) -> Shape {
+    let receiver = has_receiver.then_some(Reg::new(Type::Ref, 0));
+    let odds = choices.pick(&[2, 3, 1]);
+    let others = (0..4 * variables).map(Reg).filter(|&it| Some(it) != receiver);
+    let params: Vec<_> =
+        receiver.into_iter().chain(others.filter(|_| choices.one_in(odds))).collect();
+    let count = choices.pick(&[1, 1, 1, 1, 0, 2, 3, 11]);
+    let results = (0..count).map(|_| choices.pick(&TYPES)).collect();
+    let spread = if choices.one_in(5) { choices.below(params.len() as u32 + 1) } else { 0 };
+    Shape { params, results, spread: spread as usize }
+}
+
+/// The generator of one method. Until it is done, jumps name labels.
+pub(super) struct Body<'a> {
+    pub(super) plan: &'a Plan,
+    pub(super) index: usize,
+    pub(super) choices: Choices<'a>,
+    code: Vec<Instruction>,
+    labels: Vec<u32>,
+    handler: Option<u32>,
+    depth: u32,
+    /// Where a statement may jump to leave a construct or to go on with a loop.
+    exits: Vec<u32>,
+    /// The registers of the constructs around the statement, which it only reads.
+    pub(super) scoped: Vec<Reg>,
+    /// The variable whose low bits limit the innermost loop.
+    pub(super) limit: Option<Reg>,
+    pub(super) temporaries: u32,
+}
+
+impl<'a> Body<'a> {
+    fn generate(plan: &'a Plan, index: usize, bytes: &'a [u8], is_tiny: bool) -> Vec<Instruction> {
+        let (code, labels, handler, depth, exits, scoped, limit, temporaries) = Default::default();
+        let choices = Choices::new(bytes);
+        let mut body = Self {
+            plan,
+            index,
+            choices,
+            code,
+            labels,
+            handler,
+            depth,
+            exits,
+            scoped,
+            limit,
+            temporaries,
+        };
+        if is_tiny && index >= plan.slots[0].start {
+            body.accessor();
+        } else {
+            while !body.choices.rest().is_empty() {
+                body.statement();
+            }
+            if index == 0 {
+                let variables = (0..4 * plan.variables).map(Reg).filter(|it| it.ty() != Type::Ref);
+                variables.for_each(|reg| body.emit(Action::Observe(reg)));
+            }
+            body.leave();
+        }
+        let targets = body.code.iter_mut().flat_map(Instruction::targets_mut);
+        targets.for_each(|target| *target = body.labels[*target as usize]);
+        body.code
+    }
+
+    pub(super) fn emit(&mut self, action: Action) {
+        use Action::{Call, Initialize, Resolve, Throw};
+        let throws = matches!(action, Call(..) | Throw(_) | Resolve(..) | Initialize(_));
+        // Sparing the choices keeps a program's size in step with its bytes.
+        let rest = self.choices.rest();
+        let style = rest.get(self.code.len() % 16).unwrap_or(&0).wrapping_mul(37);
+        self.code.push(Instruction { action, handler: self.handler.filter(|_| throws), style });
+    }
+
+    pub(super) fn label(&mut self) -> u32 {
+        self.labels.push(0);
+        self.labels.len() as u32 - 1
+    }
+
+    pub(super) fn bind(&mut self, label: u32) {
+        self.labels[label as usize] = self.code.len() as u32;
+    }
+
+    /// A body that is likely to be a pattern.
+    fn accessor(&mut self) {
+        let Shape { params, results, .. } = &self.plan.methods[self.index].shape;
+        let (receiver, is_setter) = (params[0], self.choices.one_in(2));
+        if is_setter {
+            let value = self.choices.pick(params);
+            self.emit(Action::Store(receiver, value, Place::Field));
+        }
+        let result = |&ty: &Type| {
+            let result = Reg::new(ty, 0);
+            if !ty.is_traced() && self.choices.one_in(2) {
+                self.emit(Action::Load(result, receiver, Place::Field));
+            }
+            result
+        };
+        let results = results.iter().map(result).collect();
+        self.emit(Action::Return(results));
+    }
+
+    fn leave(&mut self) {
+        let types = &self.plan.methods[self.index].shape.results;
+        let results = types.iter().map(|&ty| self.source(ty)).collect();
+        self.emit(Action::Return(results));
+    }
+
+    fn statement(&mut self) {
+        if self.depth == DEPTH_LIMIT || !self.choices.one_in(3 + self.depth) {
+            return self.simple_statement();
+        }
+        let (end, scope) = (self.label(), self.scoped.len());
+        self.depth += 1;
+        self.exits.push(end);
+        match self.choices.below(16) {
+            0..=2 => self.if_else(end),
+            3..=7 => self.counted_loop(end),
+            8..=11 => self.local_object(),
+            12 | 13 => self.try_catch(end),
+            14 => self.switch(end),
+            _ => self.synchronized(),
+        }
+        self.exits.pop();
+        self.depth -= 1;
+        self.scoped.truncate(scope);
+        self.bind(end);
+    }
+
+    fn statements(&mut self) {
+        for _ in 0..self.choices.pick(&[1, 1, 2, 2, 3, 4]) {
+            self.statement();
+        }
+    }
+
+    /// Statements that need not go on to what follows them.
+    fn arm(&mut self) {
+        self.statements();
+        match self.choices.below(16) {
+            10 | 11 => {
+                let exit = self.choices.pick(&self.exits);
+                self.emit(Action::Jump(exit));
+            }
+            12 if self.index > 0 => self.leave(),
+            13..=15 if self.handler.is_some() || self.index > 0 => {
+                let exception = self.operand(Type::Tagged);
+                self.emit(Action::Throw(exception));
+            }
+            _ => {}
+        }
+    }
+
+    /// The register of type `ty` that belongs to the innermost construct.
+    fn own(&self, ty: Type) -> Reg {
+        Reg::new(ty, self.plan.variables + TEMPORARIES + self.depth)
+    }
+
+    fn branch(&mut self, target: u32) {
+        let (condition, when) = (self.condition(), self.choices.one_in(2));
+        self.emit(Action::Branch(condition, when, target));
+    }
+
+    fn if_else(&mut self, end: u32) {
+        let otherwise = self.label();
+        self.branch(otherwise);
+        self.arm();
+        self.emit(Action::Jump(end));
+        self.bind(otherwise);
+        if self.choices.one_in(2) {
+            self.statements();
+        }
+    }
+
+    fn switch(&mut self, end: u32) {
+        let arms: Vec<_> = (0..=self.choices.below(3)).map(|_| self.label()).collect();
+        let cases = (0..=self.choices.below(5)).map(|_| self.choices.pick(&arms)).collect();
+        let index = self.index();
+        self.emit(Action::Switch(index, cases));
+        for arm in arms {
+            if self.choices.one_in(2) {
+                self.emit(Action::Jump(end));
+            }
+            self.bind(arm);
+            self.simple_statement();
+        }
+    }
+
+    fn try_catch(&mut self, end: u32) {
+        let handler = self.label();
+        let outer = self.handler.replace(handler);
+        self.statement();
+        self.call();
+        self.arm();
+        self.handler = outer;
+        self.emit(Action::Jump(end));
+        self.bind(handler);
+        let exception = self.variable(Type::Tagged);
+        self.emit(Action::Catch(exception));
+        self.arm();
+    }
+
+    fn synchronized(&mut self) {
+        let (held, object) = (self.own(Type::Ref), self.source(Type::Ref));
+        self.emit(Action::Move(held, object));
+        self.emit(Action::Lock(held));
+        self.statements();
+        self.emit(Action::Unlock(held));
+    }
+
+    /// An object that only the statements within see, unless they let it escape.
+    fn local_object(&mut self) {
+        let object = self.own(Type::Ref);
+        self.allocate(object);
+        self.scoped.push(object);
+        self.statements();
+        self.load(object);
+    }
+
+    fn counted_loop(&mut self, end: u32) {
+        let [header, middle, step, test] = [(); 4].map(|()| self.label());
+        let (counter, falls) = (self.own(Type::I32), self.choices.one_in(5));
+        let limit = self.choices.one_in(3).then(|| self.variable(Type::I32));
+        let (outer, trips) = (std::mem::replace(&mut self.limit, limit), self.choices.below(3) + 2);
+        let repeat_if = |body: &mut Self, holds, target| {
+            let bound = match limit {
+                _ if falls => body.int(0),
+                Some(limit) => body.with_int(Op::And, limit, 3),
+                None => body.int(trips as i32),
+            };
+            let (op, args) =
+                if falls { (Op::LeS, [bound, counter]) } else { (Op::LtS, [counter, bound]) };
+            body.emit(Action::Binary(bound, op, args));
+            body.emit(Action::Branch(bound, holds, target));
+        };
+        self.emit(Action::Const(counter, if falls { u64::from(trips) - 1 } else { 0 }));
+        self.scoped.push(counter);
+        let [tests_first, has_two_entries] = [2, 8].map(|odds| self.choices.one_in(odds));
+        if has_two_entries {
+            self.branch(middle);
+        }
+        if !tests_first && self.choices.one_in(2) {
+            self.emit(Action::Jump(test));
+        }
+        self.bind(header);
+        if tests_first {
+            repeat_if(self, false, end);
+        }
+        self.exits.push(step);
+        self.statement();
+        self.bind(middle);
+        self.statements();
+        self.exits.pop();
+        self.bind(step);
+        if self.choices.one_in(3) {
+            self.emit(Action::Poll);
+        }
+        let (op, one) = (if falls { Op::Sub } else { Op::Add }, self.int(1));
+        let wraps = self.choices.one_in(4);
+        self.emit(match wraps {
+            true => Action::Binary(counter, op, [counter, one]),
+            false => Action::Checked(counter, op, [counter, one], NegativeZero::Ignored),
+        });
+        self.bind(test);
+        if tests_first {
+            self.emit(Action::Jump(header))
+        } else {
+            repeat_if(self, true, header)
+        }
+        self.limit = outer;
+    }
+}
