@@ -7,6 +7,8 @@
 //! | `; expect: becomes OPCODE` | The node is gone, and one with this opcode stands for it |
 //! | `; expect: in LABEL` | The node is in this block |
 //! | `; expect: cold`, `warm` | The block is so marked, and cold ones are placed last |
+//! | `; counts: call 0, guard 1` | On a function's first line: it has so many of these opcodes |
+//! | `; remark: WORDS` | A remark about the line's call has these words |
 //! | `; run: f(1, memory) -> 2` | `memory` is 64 zero bytes before a guard page |
 //!
 //! An outcome is a list of results, `trap MESSAGE`, `throw N`, or `deopt` and its frames, as in
@@ -14,12 +16,21 @@
 //! after each pass, and in compiled code. A file with the pass `split` is interpreted with 32-bit
 //! addresses on every host.
 
-use surmise::ir::{Block, Function, Interpreter, Module, Node, Op, Outcome, SourceMap, Type};
-use surmise::{Pass, Target};
+use surmise::ir::{Block, Function, Interpreter, Module, Node, Op, Outcome, Place, SourceMap, Type};
+use surmise::vm::{Description, Vm};
+use surmise::{Pass, Remark, Target};
 
 use crate::harness::{Guarded, Program, compile, compiler, parse, runnable_targets};
 
 pub fn check(text: &str) {
+    let (module, maps) = load(text);
+    let stages = transform(text, &module, &maps, &Description::default());
+    let before_split = passes(text).iter().take_while(|pass| pass.name != Pass::SPLIT.name).count();
+    check_runs(text, &stages, before_split);
+}
+
+/// The module, in which each node's position is its line.
+pub fn load(text: &str) -> (Module, Vec<SourceMap>) {
     let printed = parse(text).to_string();
     assert_eq!(parse(&printed).to_string(), printed, "the text does not round-trip");
 
@@ -28,16 +39,21 @@ pub fn check(text: &str) {
     for (Function { nodes, .. }, map) in module.functions.iter_mut().zip(&maps) {
         nodes.ops.keys().for_each(|node| nodes.positions[node] = map.line(node).unwrap());
     }
+    (module, maps)
+}
 
-    let passes: Vec<_> = directives(text, "; passes:")
-        .flat_map(|(_, names)| names.split(','))
-        .flat_map(named)
-        .collect();
+fn passes(text: &str) -> Vec<&'static Pass> {
+    directives(text, "; passes:").flat_map(|(_, names)| names.split(',')).flat_map(named).collect()
+}
+
+/// Runs the passes and checks what is expected of them. Gives the module before and after each.
+pub fn transform(text: &str, module: &Module, maps: &[SourceMap], vm: &dyn Vm) -> Vec<Module> {
+    let (passes, mut remarks) = (passes(text), Vec::<Remark>::new());
     let mut stages = vec![module.clone(); passes.len() + 1];
     let (compiler, mut checked) = (compiler(Target::host()), 0);
     let mut session = compiler.session();
-    for (index, (before, map)) in module.functions.iter().zip(&maps).enumerate() {
-        let mut unit = session.load(&module.declarations, before).unwrap();
+    for (index, (before, map)) in module.functions.iter().zip(maps).enumerate() {
+        let mut unit = session.load(&module.declarations, before).unwrap().with_vm(vm);
         for (pass, stage) in passes.iter().zip(&mut stages[1..]) {
             unit = unit.run(pass).unwrap_or_else(|error| panic!("{error}"));
             stage.functions[index] = unit.function().clone();
@@ -50,24 +66,36 @@ pub fn check(text: &str) {
             assert!(holds, "line {line}: expected `{expected}` in\n{after}");
             checked += 1;
         }
+        let is_header = |&(line, _): &(u32, &str)| map.line(Place::Function) == Some(line);
+        for (line, counts) in directives(text, "; counts:").filter(is_header) {
+            let after = change.after.display(&module.declarations);
+            assert_eq!(change.counts(counts), counts, "line {line}, in\n{after}");
+            checked += 1;
+        }
+        remarks.extend(unit.remarks());
     }
-    assert_eq!(checked, directives(text, "; expect:").count(), "an expectation names nothing");
-    let before_split = passes.iter().take_while(|pass| pass.name != Pass::SPLIT.name).count();
-    check_runs(text, &stages, before_split);
+    for (line, words) in directives(text, "; remark:") {
+        let about = remarks.iter().filter(|remark| remark.position == line);
+        let about: Vec<_> = about.map(|it| it.display(&module.declarations).to_string()).collect();
+        assert!(about.iter().any(|remark| remark.contains(words)), "line {line}: {about:#?}");
+    }
+    let expectations = directives(text, "; expect:").chain(directives(text, "; counts:")).count();
+    assert_eq!(checked, expectations, "an expectation names nothing");
+    stages
 }
 
 /// The line and the rest of each comment that starts with `prefix`.
-fn directives<'a>(text: &'a str, prefix: &'a str) -> impl Iterator<Item = (u32, &'a str)> {
+pub fn directives<'a>(text: &'a str, prefix: &'a str) -> impl Iterator<Item = (u32, &'a str)> {
     (1..)
         .zip(text.lines())
-        .filter_map(move |(at, line)| Some((at, line.split_once(prefix)?.1.trim())))
+        .filter_map(move |(at, line)| Some((at, line.split_once(prefix)?.1.split(';').next()?.trim())))
 }
 
 fn named(name: &str) -> &'static [Pass] {
     if name == "all" {
         return Pass::OPTIMIZATIONS;
     }
-    let mut known = Pass::OPTIMIZATIONS.iter().chain([&Pass::SPLIT, &Pass::LAYOUT]);
+    let mut known = Pass::OPTIMIZATIONS.iter().chain([&Pass::LOWER, &Pass::SPLIT, &Pass::LAYOUT]);
     std::slice::from_ref(known.find(|pass| pass.name == name.trim()).expect("a pass of this name"))
 }
 
@@ -95,6 +123,15 @@ impl Change<'_> {
         block
             .map(|block| self.block_meets(block, expected))
             .or_else(|| Some(self.node_meets(node()?, expected)))
+    }
+
+    /// `expected`, with the numbers that are true.
+    fn counts(&self, expected: &str) -> String {
+        let count = |item: &str| {
+            let op = Op::named(item.split_whitespace().next().unwrap()).expect("an opcode");
+            format!("{op} {}", listed(self.after).filter(|&it| self.after.nodes.ops[it] == op).count())
+        };
+        expected.split(',').map(count).collect::<Vec<_>>().join(", ")
     }
 
     fn block_meets(&self, block: Block, expected: &str) -> bool {
@@ -176,7 +213,7 @@ fn check_runs(text: &str, stages: &[Module], last_whole: usize) {
     }
 }
 
-fn bits(argument: &str, ty: Type, memory: u64) -> u64 {
+pub fn bits(argument: &str, ty: Type, memory: u64) -> u64 {
     match ty {
         _ if argument == "memory" => memory,
         Type::F32 => argument.parse::<f32>().unwrap().to_bits().into(),
