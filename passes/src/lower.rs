@@ -13,6 +13,9 @@ use crate::forwarding::Forwarding;
 use crate::vm::{Description, address_in, load_from_thread};
 use crate::{ControlFlow, Reducer};
 
+/// How deeply expansions may use managed operations in turn.
+const ROUND_LIMIT: usize = 8;
+
 /// The pass.
 #[derive(Debug, Default)]
 pub struct Lower {
@@ -24,6 +27,8 @@ pub struct Lower {
     ends: Column<Block, Block>,
     /// The object that is fresh at the end of each block.
     fresh: Column<Block, Node>,
+    /// The analysis of the graph between rounds.
+    flow: ControlFlow,
 }
 
 impl Lower {
@@ -39,7 +44,34 @@ impl Lower {
         description: &Description,
         pointer_bits: u32,
     ) -> Result<(), Error> {
-        let Self { builder, reducer, forwarding, pending, ends, fresh: fresh_at_end } = self;
+        let (mut first, mut own) = (function.nodes.len(), std::mem::take(&mut self.flow));
+        self.round(function, declarations, flow, description, pointer_bits)?;
+        for round in 1.. {
+            let Some(op) = function.nodes.ops.values()[first..].iter().find(|op| op.is_managed())
+            else {
+                break;
+            };
+            if round == ROUND_LIMIT {
+                let problem = "its expansion leads back to it".into();
+                return Err(Error::Description { part: op.to_string(), problem });
+            }
+            first = function.nodes.len();
+            own.compute(&function.graph);
+            self.round(function, declarations, &own, description, pointer_bits)?;
+        }
+        self.flow = own;
+        Ok(())
+    }
+
+    fn round(
+        &mut self,
+        function: &mut Function,
+        declarations: &Declarations,
+        flow: &ControlFlow,
+        description: &Description,
+        pointer_bits: u32,
+    ) -> Result<(), Error> {
+        let Self { builder, reducer, forwarding, pending, ends, fresh: fresh_at_end, .. } = self;
         forwarding.reset(function.nodes.len());
         ends.reset(function.graph.len(), Block::NONE);
         fresh_at_end.reset(function.graph.len(), Node::NONE);
@@ -130,7 +162,7 @@ impl<'a> Expansion<'a> {
         declarations: &Declarations,
         node: Node,
     ) -> Result<Option<Node>, Error> {
-        let mut missing = None;
+        let (mut missing, first) = (None, rewriter.function().nodes.len());
         let result = rewriter.expand(node, |builder| {
             self.build(builder).map_err(|part| missing = Some(part)).ok()?
         });
@@ -143,7 +175,22 @@ impl<'a> Expansion<'a> {
             return Err(blame(part, format!("it is missing, and `{}` needs it", self.op)));
         }
         let result = result.map_err(|error| blame(self.op.info().name, error.to_string()))?;
-        let found = result.map_or(Type::Void, |result| rewriter.function().nodes.types[result]);
+        let nodes = &rewriter.function().nodes;
+        let acting = nodes
+            .ops
+            .keys()
+            .skip(first)
+            .filter(|&it| nodes.ops[it].is_call() || nodes.ops[it].is_managed());
+        for inner in acting.map(|inner| Effects::of(nodes, declarations, inner)) {
+            let declared = Effects::of(nodes, declarations, node);
+            if (inner.collects && !declared.collects)
+                || (inner.invalidates && !declared.invalidates)
+            {
+                let problem = "it may collect or break assumptions, which its effects rule out";
+                return Err(blame(self.op.info().name, problem.into()));
+            }
+        }
+        let found = result.map_or(Type::Void, |result| nodes.types[result]);
         if self.op.is_managed() && found != self.ty {
             return Err(blame(
                 self.op.info().name,

@@ -52,7 +52,7 @@ pub struct Description {
 /// One of the VM's own operations. Its effects are those of its signature, whose convention is C
 /// unless it may collect. One without any is numbered like arithmetic.
 pub trait Operation: Send + Sync {
-    /// Builds it from machine operations. `args` ends with the state, if the node has one.
+    /// Builds it from other operations, which may be managed. `args` ends with the state, if the node has one.
     fn expand(&self, builder: &mut Builder<'_>, args: &[Value]) -> Option<Value>;
 
     /// A simpler node of the same type and with the same outcome, if there is one.

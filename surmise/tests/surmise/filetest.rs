@@ -16,7 +16,9 @@
 //! after each pass, and in compiled code. A file with the pass `split` is interpreted with 32-bit
 //! addresses on every host.
 
-use surmise::ir::{Block, Function, Interpreter, Module, Node, Op, Outcome, Place, SourceMap, Type};
+use surmise::ir::{
+    Block, Function, Interpreter, Module, Node, Op, Outcome, Place, SourceMap, Type,
+};
 use surmise::vm::{Description, Vm};
 use surmise::{Pass, Remark, Target};
 
@@ -86,9 +88,9 @@ pub fn transform(text: &str, module: &Module, maps: &[SourceMap], vm: &dyn Vm) -
 
 /// The line and the rest of each comment that starts with `prefix`.
 pub fn directives<'a>(text: &'a str, prefix: &'a str) -> impl Iterator<Item = (u32, &'a str)> {
-    (1..)
-        .zip(text.lines())
-        .filter_map(move |(at, line)| Some((at, line.split_once(prefix)?.1.split(';').next()?.trim())))
+    (1..).zip(text.lines()).filter_map(move |(at, line)| {
+        Some((at, line.split_once(prefix)?.1.split(';').next()?.trim()))
+    })
 }
 
 fn named(name: &str) -> &'static [Pass] {
@@ -129,7 +131,10 @@ impl Change<'_> {
     fn counts(&self, expected: &str) -> String {
         let count = |item: &str| {
             let op = Op::named(item.split_whitespace().next().unwrap()).expect("an opcode");
-            format!("{op} {}", listed(self.after).filter(|&it| self.after.nodes.ops[it] == op).count())
+            format!(
+                "{op} {}",
+                listed(self.after).filter(|&it| self.after.nodes.ops[it] == op).count()
+            )
         };
         expected.split(',').map(count).collect::<Vec<_>>().join(", ")
     }

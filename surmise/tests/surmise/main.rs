@@ -3,20 +3,20 @@
 #![allow(unsafe_code, reason = "these tests run generated code")]
 
 mod arithmetic;
+mod bytecode;
 mod c_convention;
 mod cache;
+mod deoptimization;
+mod descriptions;
 mod determinism;
 mod emission;
 mod files;
 mod filetest;
 mod harness;
-mod bytecode;
-mod deoptimization;
-mod descriptions;
 mod lifetime;
-mod managed;
-mod threads;
 mod linking;
+mod managed;
 mod runtime;
 mod signals;
 mod tables;
+mod threads;

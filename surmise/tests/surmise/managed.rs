@@ -25,21 +25,29 @@ pub fn program(text: &str) -> Program {
 }
 
 fn program_of(text: &str, module: Module) -> Program {
-    let has = |setting| directives(text, "; vm:").any(|(_, all)| all.split(", ").any(|it| it == setting));
+    let has =
+        |setting| directives(text, "; vm:").any(|(_, all)| all.split(", ").any(|it| it == setting));
     let kinds = [("baker", ReadBarriers::Baker), ("call_barrier", ReadBarriers::Call)];
-    let barriers = kinds.into_iter().find(|kind| has(kind.0)).map_or(ReadBarriers::None, |kind| kind.1);
+    let barriers =
+        kinds.into_iter().find(|kind| has(kind.0)).map_or(ReadBarriers::None, |kind| kind.1);
     let mut program = Program::new(module, barriers).unwrap();
     program.can_recompile = !has("generic");
     if has("small_budget") {
-        program.description.budget = Budget { tiny: 2, callee: 6, total: 9, depth: 2, state_values: 6, ..Budget::default() };
+        program.description.budget =
+            Budget { tiny: 2, callee: 6, total: 9, depth: 2, state_values: 6, ..Budget::default() };
     }
     for (line, seen) in directives(text, "; seen:") {
         let mut feedback = Feedback { is_partial: seen.ends_with("others"), ..Feedback::default() };
         for (name, count) in seen.split(", ").filter_map(|item| item.split_once(' ')) {
-            feedback.counts.push((program.module.declarations.declare_symbol(name), count.parse().unwrap()));
-            feedback.kind = if program.module.function(name).is_some() { Seen::Methods } else { Seen::Classes };
+            feedback
+                .counts
+                .push((program.module.declarations.declare_symbol(name), count.parse().unwrap()));
+            feedback.kind =
+                if program.module.function(name).is_some() { Seen::Methods } else { Seen::Classes };
         }
-        program.feedback.extend(program.module.functions.iter().map(|it| ((it.symbol, line), feedback.clone())));
+        program.feedback.extend(
+            program.module.functions.iter().map(|it| ((it.symbol, line), feedback.clone())),
+        );
     }
     program
 }
@@ -62,10 +70,21 @@ pub fn optimized(program: &Program) -> Vec<CompiledFunction> {
 /// Makes a call such as `f(1, Square)`, and describes how it ends.
 pub fn run(program: &Program, machine: &Machine<'_>, call: &str) -> String {
     let (name, args) = call.trim().trim_end_matches(')').split_once('(').expect("arguments");
-    let signature = program.module.declarations.signature(program.module.function(name).unwrap().signature);
+    let signature =
+        program.module.declarations.signature(program.module.function(name).unwrap().signature);
     let argument = |(text, &ty): (&str, &Type)| match (text.trim(), ty) {
-        ("null", _) => if ty == Type::Tagged { NanBoxing::OTHER } else { 0 },
-        (name, Type::Ptr) if let Some(surmise::jit::Binding::Address(address)) = machine.binding(name) => address as u64,
+        ("null", _) => {
+            if ty == Type::Tagged {
+                NanBoxing::OTHER
+            } else {
+                0
+            }
+        }
+        (name, Type::Ptr)
+            if let Some(surmise::jit::Binding::Address(address)) = machine.binding(name) =>
+        {
+            address as u64
+        }
         (class, _) if machine.class(class).is_some() => machine.new_object(class),
         (number, Type::Tagged) => {
             let held = if number.contains('.') { Type::F64 } else { Type::I32 };
@@ -106,14 +125,22 @@ pub fn check(text: &str) {
             compile(&program, &compiler(target), false);
         }
         for code in runnable_targets().map(|target| compile(&program, &compiler(target), false)) {
-            for (&(line, directive), is_stressed) in lines.iter().flat_map(|line| [(line, false), (line, true)]) {
+            for (&(line, directive), is_stressed) in
+                lines.iter().flat_map(|line| [(line, false), (line, true)])
+            {
                 let (call, expected) = directive.split_once("->").expect("an expected outcome");
-                let (outcome, events) = expected.split_once('/').map_or((expected, None), |(a, b)| (a, Some(b)));
+                let (outcome, events) =
+                    expected.split_once('/').map_or((expected, None), |(a, b)| (a, Some(b)));
                 let machine = start(&program, &code);
                 if is_stressed {
                     machine.collect_always();
                 }
-                assert_eq!(run(&program, &machine, call), outcome.trim(), "line {line}, in\n{}", program.module);
+                assert_eq!(
+                    run(&program, &machine, call),
+                    outcome.trim(),
+                    "line {line}, in\n{}",
+                    program.module
+                );
                 if let Some(events) = events.filter(|_| is_last && !is_stressed) {
                     assert_eq!(machine.events().join(" "), events.trim(), "line {line}");
                 }
