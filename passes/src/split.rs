@@ -151,7 +151,13 @@ impl Split {
                 // Each payload belongs to one tag, so it is not shared with an equal node.
                 let low = Inst::new(op, half_types(ty)[0], &[]);
                 let low = cursor.append(Inst { args: &[x, then[0], otherwise[0]], ..low });
-                [low, self.folder(cursor).choose(x, then[1], otherwise[1])]
+                // Nor is the choice of tags, which keeps them alive for as long as the payloads.
+                let high = if ty == Type::Tagged && then[1] != otherwise[1] {
+                    cursor.append(Inst::new(op, Type::I32, &[x, then[1], otherwise[1]]))
+                } else {
+                    self.folder(cursor).choose(x, then[1], otherwise[1])
+                };
+                [low, high]
             }
             Op::Throw => {
                 let bits = self.bits(cursor, x);

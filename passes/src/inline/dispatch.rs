@@ -57,13 +57,16 @@ impl Inliner<'_> {
     /// Takes the call out of its block, which is left without a terminator.
     fn open(&mut self, site: Site) -> Call {
         let function = &mut *self.function;
+        // Opening an invoke takes the results out of the next block, so calls there move up.
+        let position = function.order[site.block].iter().rposition(|&node| node == site.call);
+        let position = position.expect("later calls of a block are opened first");
         let (returned, thrown) = match function.graph.successors[site.block] {
             [returned, thrown] if function.nodes.ops[site.call] == Op::Invoke => {
                 (returned, Some(thrown))
             }
-            _ => (cut_after(function, site.block, site.position), None),
+            _ => (cut_after(function, site.block, position), None),
         };
-        function.order.truncate(site.block, site.position);
+        function.order.truncate(site.block, position);
         function.graph.successors.truncate(site.block, 0);
         let (args, state) = function.nodes.split_state(&function.nodes.args[site.call][1..]);
         Call {

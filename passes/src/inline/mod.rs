@@ -75,7 +75,7 @@ impl Tidy {
 struct Site {
     call: Node,
     block: Block,
-    /// Its place in the block.
+    /// Its place in the block, when it was found.
     position: usize,
     method: Node,
     /// The state to guard to, if nothing has happened since.
