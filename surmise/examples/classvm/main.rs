@@ -89,7 +89,8 @@ struct Arguments {
 
 impl Arguments {
     fn config(&self) -> Config {
-        let stress = self.fail_guard.map(Stress::Guard).or(self.invalidate_at.map(Stress::Invalidate));
+        let stress =
+            self.fail_guard.map(Stress::Guard).or(self.invalidate_at.map(Stress::Invalidate));
         Config {
             threshold: match self.tier {
                 Tier::Auto => Some(THRESHOLD),
@@ -133,7 +134,14 @@ fn run_file(arguments: &Arguments, file: &Path, report: &mut Report) -> anyhow::
 
 fn run_bundled(arguments: &Arguments, report: &mut Report) -> anyhow::Result<()> {
     let mut ratios = Vec::new();
-    writeln!(stdout(), "{:12} {:>16} {:>13} {:>7}", "program", "interpreted, ms", "compiled, ms", "gain")?;
+    writeln!(
+        stdout(),
+        "{:12} {:>16} {:>13} {:>7}",
+        "program",
+        "interpreted, ms",
+        "compiled, ms",
+        "gain"
+    )?;
     for &programs::Bundled { name, source, size } in programs::ALL {
         let (program, size) = (Arc::new(syntax::parse(source)?), arguments.size.unwrap_or(size));
         let (slow, expected) = best_of(arguments.runs, &program, size, &Config::default())?;

@@ -156,9 +156,9 @@ impl Vm {
         let frames = self.frames.borrow();
         let interpreted = frames.iter().rev().map(|it| (it.level, it.method, it.offset));
         // SAFETY: the stack is this thread's, and all calls into the VM are helpers.
-        let compiled = unsafe { Stack::current().sources() }.into_iter().map(|it| {
-            (self.level.get() - it.entries, self.method_at(it.function).id, it.position)
-        });
+        let compiled = unsafe { Stack::current().sources() }
+            .into_iter()
+            .map(|it| (self.level.get() - it.entries, self.method_at(it.function).id, it.position));
         // On each level, compiled code has called the interpreter.
         let mut calls: Vec<(usize, MethodId, u32)> = interpreted.chain(compiled).collect();
         calls.sort_by_key(|&(level, ..)| Reverse(level));

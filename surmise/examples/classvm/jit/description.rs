@@ -90,9 +90,11 @@ impl World {
             let params = [Ptr, first, Tagged, Tagged, Tagged, Tagged, Tagged, Tagged, Tagged];
             (1..=params.len()).map(|len| signature(&params[..len])).collect::<Result<_, _>>()
         });
-        let (operate, enter_loop) = (signature(&[Ptr, I32, Tagged, Tagged])?, signature(&[Ptr, Ptr])?);
+        let (operate, enter_loop) =
+            (signature(&[Ptr, I32, Tagged, Tagged])?, signature(&[Ptr, Ptr])?);
 
-        let [next, limit] = [offset_of!(Vm, heap.next), offset_of!(Vm, heap.limit)].map(|it| it as _);
+        let [next, limit] =
+            [offset_of!(Vm, heap.next), offset_of!(Vm, heap.limit)].map(|it| it as _);
         let allocator = BumpAllocator::new(&mut declarations, next, limit, "vm Allocate")?;
         let table = offset_of!(Vm, heap.card_table) as _;
         let description = Description {
@@ -107,13 +109,28 @@ impl World {
                 ..Classes::default()
             },
             entry: Some(offset_of!(Method, entry) as _),
-            poller: Some(Poller::new(&mut declarations, offset_of!(Vm, interrupt) as _, "vm Poll")?),
+            poller: Some(Poller::new(
+                &mut declarations,
+                offset_of!(Vm, interrupt) as _,
+                "vm Poll",
+            )?),
             guard_countdown: matches!(config.stress, Some(Stress::Guard(_)))
                 .then_some(offset_of!(Vm, countdown) as _),
             ..Description::default()
         };
         let (program, signatures) = (Arc::clone(program), [functions?, methods?]);
-        Ok(Self { program, declarations, description, recipes, symbols, fields, elements, signatures, operate, enter_loop })
+        Ok(Self {
+            program,
+            declarations,
+            description,
+            recipes,
+            symbols,
+            fields,
+            elements,
+            signatures,
+            operate,
+            enter_loop,
+        })
     }
 
     pub fn symbol(&self, recipe: Recipe) -> Symbol {

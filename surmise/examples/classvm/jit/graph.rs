@@ -33,7 +33,8 @@ pub enum Start {
 
 pub fn build(snapshot: &Snapshot, method: MethodId, start: Start, b: &mut Builder<'_>) {
     let (world, code) = (&*snapshot.world, snapshot.world.program.method(method));
-    let flow = BytecodeFlow::new(code.ops.len() as u32, code.locals, |at, step| decode(code, at, step));
+    let flow =
+        BytecodeFlow::new(code.ops.len() as u32, code.locals, |at, step| decode(code, at, step));
     let mut walk = flow.walk(enter(world, code, start, b));
     while let Some(offset) = walk.next(b) {
         let handler = code.handler(offset).map(|it| b.handler_at(it.target, it.depth, 0, Tagged));
@@ -42,8 +43,10 @@ pub fn build(snapshot: &Snapshot, method: MethodId, start: Start, b: &mut Builde
         let guesses = snapshot.speculates && !site.has(FAILED);
         let op = code.ops[offset as usize];
         let only_moves = matches!(op, Op::Const(_) | Op::Local(_) | Op::SetLocal(_) | Op::Pop);
-        let before = if only_moves { b.no_state() } else { flow.checkpoint(b, offset, Resume::Before) };
-        Instruction { b, snapshot, world, flow: &flow, method, offset, site, guesses, before }.build(op);
+        let before =
+            if only_moves { b.no_state() } else { flow.checkpoint(b, offset, Resume::Before) };
+        Instruction { b, snapshot, world, flow: &flow, method, offset, site, guesses, before }
+            .build(op);
     }
 }
 
@@ -62,7 +65,8 @@ fn decode(code: &MethodCode, offset: u32, step: &mut Step) {
 
 /// Fills the frame, and gives the offset to start at.
 fn enter(world: &World, code: &MethodCode, start: Start, b: &mut Builder<'_>) -> u32 {
-    let (header, depth) = if let Start::Loop(header, depth) = start { (header, depth) } else { (0, 0) };
+    let (header, depth) =
+        if let Start::Loop(header, depth) = start { (header, depth) } else { (0, 0) };
     for slot in 0..code.locals + depth {
         let value = match (start, code.receiver) {
             (Start::Loop(..), _) => {
@@ -155,7 +159,8 @@ impl Instruction<'_, '_> {
                 self.truth(is_instance)
             }
             Op::New(class) if !is_new => {
-                let (fields, null) = (program.class(class).fields, self.constant(value::Value::NULL));
+                let (fields, null) =
+                    (program.class(class).fields, self.constant(value::Value::NULL));
                 let object = self.allocate(class, FIELDS + fields as usize);
                 for index in 0..fields {
                     let owns = |&id: &ClassId| program.class(id).fields > index;
@@ -216,7 +221,8 @@ impl Instruction<'_, '_> {
             Op::Loop => return self.b.poll(self.before),
             Op::Next(exit) => {
                 let [index, array] = [0, 1].map(|below| self.b.peek(below));
-                let (array, index) = (self.cast(array, ARRAY), self.b.convert(Ir::Unbox, I32, index));
+                let (array, index) =
+                    (self.cast(array, ARRAY), self.b.convert(Ir::Unbox, I32, index));
                 let (is_within, exit) = (self.is_within(array, index), self.b.label_at(exit));
                 self.b.jump_unless(is_within, exit);
                 let next = self.b.binary_with(Ir::Add, index, 1);
@@ -306,13 +312,12 @@ impl Instruction<'_, '_> {
                 self.b.load_field(I32, array, DETAIL)
             }
             Builtin::Sqrt | Builtin::Int => {
-                let (op, ty) = if builtin == Builtin::Int { (Ir::ToSigned, I32) } else { (Ir::FSqrt, F64) };
+                let (op, ty) =
+                    if builtin == Builtin::Int { (Ir::ToSigned, I32) } else { (Ir::FSqrt, F64) };
                 let number = self.number(operand);
                 self.b.convert(op, ty, number)
             }
-            Builtin::Array
-                if let Some(length @ ..=SHORT_ARRAY) = self.known_int(operand) =>
-            {
+            Builtin::Array if let Some(length @ ..=SHORT_ARRAY) = self.known_int(operand) => {
                 let nulls = vec![self.constant(value::Value::NULL); length as usize];
                 self.array(&nulls)
             }
@@ -375,7 +380,8 @@ impl Instruction<'_, '_> {
             code if code.has_subclass => ClassTest::Hierarchy,
             _ => ClassTest::Exact,
         };
-        let (own, target) = (self.b.load_field(Ptr, object, CLASS), self.symbol(Recipe::Class(class)));
+        let (own, target) =
+            (self.b.load_field(Ptr, object, CLASS), self.symbol(Recipe::Class(class)));
         self.b.is_subclass(own, target, test)
     }
 
@@ -422,7 +428,10 @@ impl Instruction<'_, '_> {
     fn sequence(&mut self, class: ClassId, detail: Value, heap: Heap, items: &[Value]) -> Value {
         let object = self.allocate(class, ITEMS + items.len());
         self.b.store_field(object, detail, DETAIL);
-        items.iter().zip(0..).for_each(|(&it, index)| self.b.store_field(object, it, item(heap, index)));
+        items
+            .iter()
+            .zip(0..)
+            .for_each(|(&it, index)| self.b.store_field(object, it, item(heap, index)));
         object
     }
 
@@ -433,14 +442,21 @@ impl Instruction<'_, '_> {
 
     /// Has the VM run the instruction.
     fn operate(&mut self, args: &[Value]) -> Value {
-        let [x, y] = [0, 1].map(|index| args.get(index).copied().unwrap_or_else(|| self.constant(value::Value::NULL)));
-        let (method, offset) = (self.symbol(Recipe::Method(self.method)), self.b.i32(self.offset as i32));
+        let [x, y] = [0, 1].map(|index| {
+            args.get(index).copied().unwrap_or_else(|| self.constant(value::Value::NULL))
+        });
+        let (method, offset) =
+            (self.symbol(Recipe::Method(self.method)), self.b.i32(self.offset as i32));
         let stub = self.symbol(Recipe::Operate);
         self.call(self.world.operate, stub, &[method, offset, x, y])
     }
 
     fn call(&mut self, signature: SignatureId, callee: Value, args: &[Value]) -> Value {
         let after = self.flow.checkpoint(self.b, self.offset, Resume::Push);
-        self.b.call(signature, callee, &[args, &[after]].concat()).first().copied().unwrap_or_default()
+        self.b
+            .call(signature, callee, &[args, &[after]].concat())
+            .first()
+            .copied()
+            .unwrap_or_default()
     }
 }

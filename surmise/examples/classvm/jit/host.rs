@@ -28,11 +28,13 @@ pub fn stubs(
     for (index, &(id, address)) in wanted.iter().enumerate() {
         let signature = Signature::new(Convention::Helper, &[Type::Ptr], &[Type::Tagged]);
         let helper = own.declare_helper(&format!("helper {index}"), signature)?;
-        let (symbol, signature) = (own.declare_symbol(format!("stub {index}")), declarations.signature(id));
+        let (symbol, signature) =
+            (own.declare_symbol(format!("stub {index}")), declarations.signature(id));
         let id = own.declare_signature(signature.clone())?;
         let unit = session.build(&own, symbol, id, 0, |b| {
             let vm = b.pinned(0);
-            let slot = |index| Access::new(Heap::WORLD, (offset_of!(Vm, mailbox) + index * WORD) as _);
+            let slot =
+                |index| Access::new(Heap::WORLD, (offset_of!(Vm, mailbox) + index * WORD) as _);
             for index in 0..signature.params.len() {
                 let arg = b.param(index as u32);
                 b.store(vm, arg, slot(index));
@@ -71,12 +73,14 @@ pub extern "C" fn interpret(vm: &Vm) -> Value {
 /// Runs one instruction.
 pub extern "C" fn operate(vm: &Vm) -> Value {
     let [method, offset, x, y] = [0, 1, 2, 3].map(|index| vm.mailbox[index].get());
-    let (method, offset, base) = (vm.method_at(method as usize), offset as u32 as usize, vm.top.get());
+    let (method, offset, base) =
+        (vm.method_at(method as usize), offset as u32 as usize, vm.top.get());
     [x, y].into_iter().for_each(|bits| vm.push(Value(bits)));
     vm.stress();
     vm.top.set(base);
     let operands = [base, base + 1].map(|slot| vm.stack[slot].get());
-    let result = vm.operate(vm.program.method(method.id).ops[offset], operands, &method.sites[offset]);
+    let result =
+        vm.operate(vm.program.method(method.id).ops[offset], operands, &method.sites[offset]);
     vm.status(result.map_err(|fault| vm.thrown(fault)))
 }
 
@@ -98,7 +102,9 @@ impl Vm {
     fn stress(&self) {
         match self.config.stress {
             Some(Stress::Move) => self.heap.collect(true, &|forward| self.visit_roots(forward)),
-            Some(Stress::Invalidate(_)) if self.countdown.replace(self.countdown.get().wrapping_sub(1)) == 1 => {
+            Some(Stress::Invalidate(_))
+                if self.countdown.replace(self.countdown.get().wrapping_sub(1)) == 1 =>
+            {
                 self.tiers.get().inspect(|tiers| tiers.discard_all());
             }
             _ => {}
@@ -109,7 +115,11 @@ impl Vm {
     pub fn adopt(&self, exit: Deoptimization) -> Transfer {
         self.tiers.get().inspect(|tiers| tiers.report.borrow_mut().note_exit(self, &exit));
         for frame in exit.frames {
-            self.push_frame(self.method_at(frame.function).id, frame.checkpoint.offset, self.top.get());
+            self.push_frame(
+                self.method_at(frame.function).id,
+                frame.checkpoint.offset,
+                self.top.get(),
+            );
             frame.values.into_iter().for_each(|bits| self.push(bits.map_or(Value::NULL, Value)));
         }
         match exit.pending {

@@ -74,7 +74,9 @@ impl Snapshot {
             ops = &ops[3..];
         }
         let result = match *ops {
-            [Op::Local(0), Op::GetField(it), Op::Return, ..] => Term::Field(1, Type::Tagged, own(it)?),
+            [Op::Local(0), Op::GetField(it), Op::Return, ..] => {
+                Term::Field(1, Type::Tagged, own(it)?)
+            }
             [Op::Const(value), Op::Return] => Term::Constant(Type::Tagged, value.0),
             _ => return None,
         };
@@ -102,7 +104,8 @@ impl surmise::vm::Vm for Snapshot {
 
     fn only_method(&self, class: Symbol, slot: Slot) -> Option<OnlyMethod> {
         let (world, selector) = (&self.world, self.selector(class, slot)?);
-        let mut all = self.loaded.iter().filter_map(|&it| world.program.class(it).methods.get(selector));
+        let mut all =
+            self.loaded.iter().filter_map(|&it| world.program.class(it).methods.get(selector));
         let only = *all.next().filter(|&first| all.all(|other| other == first))?;
         let assumption = Some(world.symbol(Recipe::Only(only)));
         Some(OnlyMethod { method: world.symbol(Recipe::Method(only)), assumption })
@@ -110,7 +113,8 @@ impl surmise::vm::Vm for Snapshot {
 
     fn feedback(&self, function: Symbol, position: u32) -> Feedback {
         let (id, offset) = (self.world.id(function), position as usize);
-        let (kind, recipe): (_, fn(u32) -> Recipe) = match self.world.program.method(id).ops[offset] {
+        let (kind, recipe): (_, fn(u32) -> Recipe) = match self.world.program.method(id).ops[offset]
+        {
             Op::Invoke(_) => (Seen::Classes, Recipe::Class),
             _ => (Seen::Methods, Recipe::Method),
         };

@@ -74,7 +74,8 @@ impl Tiers {
         vm.stack_limit.set(surmise::jit::stack_limit(STACK_ROOM)?);
         // SAFETY: the VM does not move, and joins the thread before its other fields are dropped.
         let interrupt = unsafe { AtomicI32::from_ptr(vm.interrupt.as_ptr()) };
-        let start = || Background::new(Arc::clone(&compiler), || interrupt.store(1, Ordering::Relaxed));
+        let start =
+            || Background::new(Arc::clone(&compiler), || interrupt.store(1, Ordering::Relaxed));
         let runtime = compiler.runtime()?;
         Ok(Self {
             background: vm.config.in_background.then(start).transpose()?.map(RefCell::new),
@@ -96,7 +97,9 @@ impl Tiers {
         self.install_finished(vm);
         let method = &vm.methods[unit.method as usize];
         let is_due = match self.versions.borrow().get(&unit) {
-            Some(&Version::Installed(code)) if self.runtime.address(code).is_some() => return Some(code),
+            Some(&Version::Installed(code)) if self.runtime.address(code).is_some() => {
+                return Some(code);
+            }
             Some(Version::Compiling) => false,
             _ => self.runtime.advice(method.address()) != Advice::Interpret,
         };
@@ -129,7 +132,8 @@ impl Tiers {
         };
         let (cache, mut log) = (self.cache.clone(), Log::new(&vm.config.show));
         let job = move |session: &mut Session<'_>| {
-            let (world, symbol) = (&*snapshot.world, snapshot.world.symbol(Recipe::Method(unit.method)));
+            let (world, symbol) =
+                (&*snapshot.world, snapshot.world.symbol(Recipe::Method(unit.method)));
             log.start();
             let built = session.build(&world.declarations, symbol, signature, locals, |builder| {
                 graph::build(&snapshot, unit.method, start, builder);
@@ -152,13 +156,20 @@ impl Tiers {
     }
 
     pub fn install_finished(&self, vm: &Vm) {
-        while let Some(compiled) = self.background.as_ref().and_then(|it| it.borrow_mut().finished()) {
+        while let Some(compiled) =
+            self.background.as_ref().and_then(|it| it.borrow_mut().finished())
+        {
             self.receive(vm, compiled);
         }
     }
 
     fn receive(&self, vm: &Vm, (unit, log, code): Compiled) {
-        let code = self.report.borrow_mut().note_compiled(log, &self.compiler, &self.world.declarations, code);
+        let code = self.report.borrow_mut().note_compiled(
+            log,
+            &self.compiler,
+            &self.world.declarations,
+            code,
+        );
         if let Some(code) = code {
             self.cache.as_ref().inspect(|cache| cache.put_code(unit, &code));
             self.install(vm, unit, code);
@@ -170,7 +181,9 @@ impl Tiers {
         let entered_by = unit.header.map_or(EnteredBy::Cell(&method.entry), |_| EnteredBy::Loop);
         let bind = |symbol| self.bind(vm, symbol);
         // SAFETY: the methods outlive the runtime.
-        let version = match unsafe { self.runtime.install(&self.world.declarations, &code, entered_by, bind) } {
+        let version = match unsafe {
+            self.runtime.install(&self.world.declarations, &code, entered_by, bind)
+        } {
             Ok(installed) => {
                 // The interpreter enters a loop's code at its next chance.
                 method.heat_of(unit.header).set(unit.header.and(vm.config.threshold).unwrap_or(0));
@@ -187,10 +200,14 @@ impl Tiers {
         let class = |id| vm.classes[id as usize].get();
         Some(match self.world.recipe(symbol) {
             Recipe::Method(id) => Binding::Address(vm.methods[id as usize].address()),
-            Recipe::Class(id) => class(id).map_or(Binding::Late(id.into()), |it| Binding::Address(it.address())),
+            Recipe::Class(id) => {
+                class(id).map_or(Binding::Late(id.into()), |it| Binding::Address(it.address()))
+            }
             Recipe::String(id) => Binding::Object(vm.strings.borrow()[id as usize].0 as usize),
             Recipe::Loaded(id) => class(id).map(|_| Binding::Assumption(self.stays_loaded))?,
-            Recipe::Only(id) if vm.loaded_classes().any(|class| rivals(vm, class, id)) => return None,
+            Recipe::Only(id) if vm.loaded_classes().any(|class| rivals(vm, class, id)) => {
+                return None;
+            }
             Recipe::Only(id) => Binding::Assumption(
                 *self.assumptions.borrow_mut().entry(id).or_insert_with(|| self.runtime.assume()),
             ),
@@ -237,10 +254,17 @@ impl Tiers {
         // The code reads the slots before anything can overwrite them.
         vm.pop_frame();
         let frame = [vm.stack[base..].as_ptr() as u64].into_iter();
-        self.enter(vm, &vm.methods[method as usize], self.world.enter_loop, frame, |entry, values| {
-            // SAFETY: as for a call.
-            unsafe { self.runtime.enter_loop(vm, entry, code, values) }.expect("it is installed")
-        })
+        self.enter(
+            vm,
+            &vm.methods[method as usize],
+            self.world.enter_loop,
+            frame,
+            |entry, values| {
+                // SAFETY: as for a call.
+                unsafe { self.runtime.enter_loop(vm, entry, code, values) }
+                    .expect("it is installed")
+            },
+        )
     }
 
     fn enter(
@@ -254,7 +278,8 @@ impl Tiers {
         let make = || self.compiler.entry(self.world.declarations.signature(signature), 1);
         let entry = self.entries[signature.index()].get_or_init(|| make().expect("it is valid"));
         let mut values = [0; 2 + PARAM_LIMIT as usize];
-        let inputs = [std::ptr::from_ref(vm) as u64, method.address() as u64].into_iter().chain(args);
+        let inputs =
+            [std::ptr::from_ref(vm) as u64, method.address() as u64].into_iter().chain(args);
         values.iter_mut().zip(inputs).for_each(|(value, input)| *value = input);
         vm.level.update(|level| level + 1);
         let ended = run(entry, &mut values);

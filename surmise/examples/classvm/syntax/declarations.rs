@@ -69,7 +69,8 @@ impl<'a> Parser<'a> {
             self.require(self.program.class(parent).kind == Kind::Instance, "this is no class")?;
             let inherited = self.program.class(parent).clone();
             class = ClassCode { name: class.name, superclass: Some(parent), ..inherited };
-            (class.has_subclass, self.program.classes[parent as usize].has_subclass) = (false, true);
+            (class.has_subclass, self.program.classes[parent as usize].has_subclass) =
+                (false, true);
         }
         let mut separator = "implements";
         while self.eat(std::mem::replace(&mut separator, ",")) {

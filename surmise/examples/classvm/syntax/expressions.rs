@@ -132,7 +132,10 @@ impl<'a> Parser<'a> {
 
     fn member(&mut self) -> Parsed<Member> {
         let name = self.name()?;
-        self.members.get(name).copied().ok_or_else(|| self.error(format!("unknown member `{name}`")))
+        self.members
+            .get(name)
+            .copied()
+            .ok_or_else(|| self.error(format!("unknown member `{name}`")))
     }
 
     fn arguments(&mut self, count: u32) -> Parsed {
@@ -180,7 +183,8 @@ impl<'a> Parser<'a> {
         } else if let Some(&function) = self.functions.get(name) {
             self.call(function, position)
         } else {
-            let builtin = builtin(name).ok_or_else(|| self.error(format!("unknown name `{name}`")))?;
+            let builtin =
+                builtin(name).ok_or_else(|| self.error(format!("unknown name `{name}`")))?;
             self.arguments(1)?;
             self.emit_at(Op::Builtin(builtin), position);
             Ok(())

@@ -84,7 +84,9 @@ impl Parser<'_> {
         }
         let (text, read) = (self.advance().text, self.retract());
         let write = match read {
-            Op::Local(local) if self.body.variables[local as usize] != "this" => Op::SetLocal(local),
+            Op::Local(local) if self.body.variables[local as usize] != "this" => {
+                Op::SetLocal(local)
+            }
             Op::GetField(field) => Op::SetField(field),
             Op::GetElement => Op::SetElement,
             _ => return Err(self.error("only a local, a field or an element can be assigned")),
@@ -131,7 +133,11 @@ impl Parser<'_> {
             self.emit_all(&[Op::Local(counter), Op::Local(limit), Op::Binary(Binary::Lt)]);
             let exit = self.emit(Op::JumpUnless(0));
             let (one, add) = (Op::Const(1.into()), Op::Binary(Binary::Add));
-            self.loop_body(header, vec![exit], &[Op::Local(counter), one, add, Op::SetLocal(counter)])
+            self.loop_body(
+                header,
+                vec![exit],
+                &[Op::Local(counter), one, add, Op::SetLocal(counter)],
+            )
         } else {
             self.emit(Op::Const(0.into()));
             let (header, exit) = (self.emit(Op::Loop), self.emit(Op::Next(0)));
