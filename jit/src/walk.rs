@@ -33,6 +33,11 @@ pub struct SourceFrame {
     pub entries: usize,
 }
 
+impl SourceFrame {
+    /// The position of a call that stack traces leave out, such as a stub's.
+    pub const HIDDEN: u32 = u32::MAX;
+}
+
 /// A compiled frame that is in a call.
 struct Frame<'a> {
     image: &'a Loaded,
@@ -109,7 +114,8 @@ impl Stack {
                 return;
             };
             let chain = safepoint.origin.sources(function.symbol, &tables.inlined);
-            sources.extend(chain.map(|(symbol, position)| SourceFrame {
+            let shown = chain.filter(|&(_, position)| position != SourceFrame::HIDDEN);
+            sources.extend(shown.map(|(symbol, position)| SourceFrame {
                 function: image.value_of(symbol),
                 position,
                 entries,

@@ -40,15 +40,20 @@ mod listing;
 #[cfg(feature = "object")]
 mod object;
 mod pipeline;
+mod recipes;
 mod session;
+mod stubs;
 mod target;
+pub mod tiers;
 mod timings;
 
 pub use background::Background;
 pub use compiler::{Compiler, Options};
 pub use error::Error;
 pub use pipeline::Pass;
+pub use recipes::Recipes;
 pub use session::{Session, Unit};
+pub use stubs::{Mailbox, Stubs};
 pub use surmise_ir as ir;
 pub use surmise_jit as jit;
 pub use surmise_passes::{Decision, Entrance, Folder, Refusal, Remark, vm};

@@ -83,6 +83,13 @@ impl Builder<'_> {
         value
     }
 
+    /// Pops `count` operands, and gives them in the order in which they were pushed.
+    pub fn pop_many(&mut self, count: u32) -> Vec<Value> {
+        let operands = (0..count).rev().map(|below| self.peek(below)).collect();
+        self.discard(count);
+        operands
+    }
+
     /// The operand that lies `below` places under the top.
     pub fn peek(&mut self, below: u32) -> Value {
         let Some(index) = self.operand_index(below) else { return Value::default() };

@@ -17,6 +17,11 @@ impl Builder<'_> {
         self.emit(bare(Op::Object, Type::Ref).with(symbol))
     }
 
+    /// `value` as a `tagged`: itself if it is one, and else its box.
+    pub fn boxed(&mut self, value: Value) -> Value {
+        if self.type_of(value) == Type::Tagged { value } else { self.unary(Op::Box, value) }
+    }
+
     /// Allocates `bytes` bytes. With a state, it deoptimizes if the heap is full.
     pub fn allocate(&mut self, bytes: Value, state: Option<Value>) -> Value {
         let state = state.unwrap_or_else(|| self.no_state());

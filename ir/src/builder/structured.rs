@@ -67,6 +67,22 @@ impl Builder<'_> {
         }
     }
 
+    /// What `then` builds if `condition` holds, and else `otherwise`. Unlike with
+    /// [`select`](Self::select), that code runs only under the condition.
+    pub fn value_if(
+        &mut self,
+        condition: Value,
+        otherwise: Value,
+        then: impl FnOnce(&mut Self) -> Value,
+    ) -> Value {
+        self.push(otherwise);
+        self.begin_if(condition);
+        let value = then(self);
+        self.poke(0, value);
+        self.end();
+        self.pop()
+    }
+
     /// Starts the other arm of the innermost construct, a conditional.
     pub fn begin_else(&mut self) {
         let Some(OpenConstruct { exit, part: Part::Then { otherwise }, .. }) = self.close() else {

@@ -9,7 +9,7 @@ use fixedbitset::FixedBitSet;
 
 pub use walk::Walk;
 
-use crate::{Builder, Entity, Lists, Liveness, Resume, Value};
+use crate::{Builder, CallInfo, Entity, Lists, Liveness, Resume, Value};
 
 /// What one instruction does to locals and to control. The front end fills it in.
 #[derive(Debug, Default)]
@@ -100,6 +100,20 @@ impl BytecodeFlow {
             (live.is_some_and(has) && !is_result) || handler.is_some_and(has)
         };
         builder.checkpoint(offset, resume, Liveness::Only(&is_live), None)
+    }
+
+    /// Makes the call that the instruction at `offset` consists of, whose operands are popped, and
+    /// gives its first result. If the code is invalidated meanwhile, the VM pushes that.
+    pub fn call(
+        &self,
+        builder: &mut Builder<'_>,
+        offset: u32,
+        call: impl Into<CallInfo>,
+        callee: Value,
+        args: &[Value],
+    ) -> Value {
+        let after = self.checkpoint(builder, offset, Resume::Push);
+        builder.call(call, callee, &[args, &[after]].concat()).first().copied().unwrap_or_default()
     }
 
     /// The place of the instruction at `offset`, or of the first after it.

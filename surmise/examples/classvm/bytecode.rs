@@ -205,6 +205,15 @@ impl Program {
             .chain(self.class(class).interfaces.iter().copied())
     }
 
+    /// The fields of an instance of `class`, its own first.
+    pub fn fields(&self, class: ClassId) -> impl Iterator<Item = Field> {
+        self.supertypes(class).flat_map(|owner| {
+            let ClassCode { superclass, fields, .. } = *self.class(owner);
+            let inherited = superclass.map_or(0, |parent| self.class(parent).fields);
+            (inherited..fields).map(move |index| Field { owner, index })
+        })
+    }
+
     pub fn is_subclass(&self, class: ClassId, target: ClassId) -> bool {
         self.supertypes(class).any(|supertype| supertype == target)
     }

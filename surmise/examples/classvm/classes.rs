@@ -39,7 +39,7 @@ impl Vm {
     /// The class `id`, which this loads if need be. That may invalidate compiled code.
     #[inline]
     pub fn class(&self, id: ClassId) -> &Class {
-        self.classes[id as usize].get().map_or_else(|| self.load(id), |class| class)
+        self.classes[id as usize].get().map_or_else(|| self.load(id), Box::as_ref)
     }
 
     pub fn loaded_classes(&self) -> impl Iterator<Item = &Class> {
@@ -55,7 +55,7 @@ impl Vm {
         missing.retain(|&id| self.classes[id as usize].get().is_none());
         for id in missing {
             let class = self.classes[id as usize].get_or_init(|| Box::new(self.lay_out(id)));
-            self.tiers.get().inspect(|tiers| tiers.class_loaded(self, class));
+            self.jit.get().inspect(|jit| jit.class_loaded(self, class));
         }
         self.class(id)
     }

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 
 use crate::bytecode::{ARRAY, FRAME_LIMIT, MethodId, Op, closure_class};
 use crate::feedback::RAN;
-use crate::jit::Unit;
+use crate::jit::Start;
 use crate::object::Object;
 use crate::operations::{binary, cast, element};
 use crate::value::{Fault, Value};
@@ -91,7 +91,7 @@ impl Vm {
                     self.pop_frame();
                     Transfer::Complete(Ok(value))
                 }
-                Transfer::Loop => self.tiers.get().expect("loops get hot").enter_loop(self),
+                Transfer::Loop => self.jit().enter_loop(self),
             };
         }
     }
@@ -127,13 +127,13 @@ impl Vm {
             self.top.set(base);
             return Transfer::Complete(Err(self.thrown(Fault::Stack)));
         }
-        if let Some(tiers) = self.tiers.get() {
+        if let Some(jit) = self.jit.get() {
             let is_compiled = || method.entry.load(Ordering::Relaxed) != method.stub.get();
             if !is_compiled() && self.is_hot(&method.heat) {
-                tiers.consider(self, Unit { method: id, header: None });
+                jit.request(self, id, Start::Called);
             }
             if is_compiled() {
-                return tiers.call(self, method, base);
+                return jit.call(self, method, base);
             }
         }
         (code.params..code.locals).for_each(|_| self.push(Value::NULL));

@@ -107,24 +107,24 @@ impl Arguments {
 }
 
 fn main() -> ExitCode {
-    let (arguments, mut report) = (Arguments::parse(), Report::default());
+    let (arguments, mut reports) = (Arguments::parse(), Vec::new());
     let ended = match &arguments.file {
-        Some(file) => run_file(&arguments, file, &mut report),
-        None => run_bundled(&arguments, &mut report),
+        Some(file) => run_file(&arguments, file, &mut reports),
+        None => run_bundled(&arguments, &mut reports),
     };
-    eprint!("{}", report.text);
+    reports.iter().for_each(|report| eprint!("{}", report.text));
     if let Err(error) = &ended {
         eprintln!("error: {error:#}");
     }
-    eprintln!("{}", report.to_json());
+    eprintln!("{}", report::to_json(&reports));
     if ended.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-fn run_file(arguments: &Arguments, file: &Path, report: &mut Report) -> anyhow::Result<()> {
+fn run_file(arguments: &Arguments, file: &Path, reports: &mut Vec<Report>) -> anyhow::Result<()> {
     let source = std::fs::read_to_string(file).with_context(|| file.display().to_string())?;
     let program = syntax::parse(&source).map_err(|error| anyhow!("{}:{error}", file.display()))?;
     let outcome = vm::run(&Arc::new(program), arguments.size.unwrap_or(0), &arguments.config())?;
-    report.add(&outcome.report);
+    reports.push(outcome.report);
     stdout().write_all(outcome.output.as_bytes())?;
     if let Some(thrown) = outcome.uncaught {
         bail!("uncaught exception: {thrown}");
@@ -132,7 +132,7 @@ fn run_file(arguments: &Arguments, file: &Path, report: &mut Report) -> anyhow::
     Ok(())
 }
 
-fn run_bundled(arguments: &Arguments, report: &mut Report) -> anyhow::Result<()> {
+fn run_bundled(arguments: &Arguments, reports: &mut Vec<Report>) -> anyhow::Result<()> {
     let mut ratios = Vec::new();
     writeln!(
         stdout(),
@@ -148,7 +148,7 @@ fn run_bundled(arguments: &Arguments, report: &mut Report) -> anyhow::Result<()>
         let (fast, found) = best_of(arguments.runs, &program, size, &arguments.config())?;
         let agree = (&expected.output, &expected.uncaught) == (&found.output, &found.uncaught);
         ensure!(agree, "the tiers disagree on {name}:\n{}\n{}", expected.output, found.output);
-        report.add(&found.report);
+        reports.push(found.report);
         let [slow, fast] = [slow, fast].map(|time| time.as_secs_f64() * 1000.0);
         writeln!(stdout(), "{name:12} {slow:16.1} {fast:13.1} {:7.1}", slow / fast)?;
         ratios.push(slow / fast);

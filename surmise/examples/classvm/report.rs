@@ -1,15 +1,13 @@
 //! Counts and explains what the compiler has done.
 
 use std::fmt::Write;
-use std::time::{Duration, Instant};
 
 use serde_json::json;
-use surmise::code::CompiledFunction;
-use surmise::ir::{Declarations, Reason, Symbol};
-use surmise::jit::{Deoptimization, Stats};
-use surmise::{Compiler, Decision, Entrance, Error, Remark, Unit};
+use surmise::ir::Reason;
+use surmise::jit::{self, Deoptimization};
+use surmise::tiers::{self, Compiled};
+use surmise::{Error, Remark};
 
-use crate::bytecode::{MethodId, Program};
 use crate::vm::Vm;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -24,85 +22,30 @@ pub enum Show {
     Asm,
 }
 
-/// The report of one compilation, which may run on another thread.
-pub struct Log {
-    show: Vec<Show>,
-    started: Instant,
-    report: Report,
-}
-
-impl Log {
-    pub fn new(show: &[Show]) -> Self {
-        Self { show: show.into(), started: Instant::now(), report: Report::default() }
-    }
-
-    pub fn start(&mut self) {
-        self.started = Instant::now();
-    }
-
-    pub fn stop(&mut self) {
-        self.report.compile_time = self.started.elapsed();
-    }
-
-    pub fn note_optimized(
-        &mut self,
-        program: &Program,
-        id: impl Fn(Symbol) -> MethodId,
-        unit: &Unit<'_, '_>,
-    ) {
-        let report = &mut self.report;
-        for &Remark { function, position, callee, decision } in unit.remarks() {
-            report.inlined_calls += usize::from(matches!(decision, Decision::Inlined(_)));
-            report.diamonds += usize::from(decision == Decision::Inlined(Entrance::Diamond));
-            if self.show.contains(&Show::Remarks) {
-                let callee = callee.map_or("the call", |it| &program.method(id(it)).name);
-                let place = program.locate(id(function), position);
-                _ = writeln!(report.text, "{place}: {callee}: {decision}");
+impl Vm {
+    pub fn show_compiled(&self, Compiled { declarations, remarks, ir, code, .. }: &Compiled) {
+        let (jit, shows) = (self.jit(), |what| self.config.show.contains(&what));
+        let (text, id) = (&mut *self.shown.borrow_mut(), |symbol| jit.world.id(symbol));
+        for &Remark { function, position, callee, decision } in remarks {
+            if shows(Show::Remarks) {
+                let callee = callee.map_or("the call", |it| &self.program.method(id(it)).name);
+                let place = self.program.locate(id(function), position);
+                _ = writeln!(text, "{place}: {callee}: {decision}");
             }
         }
-        if self.show.contains(&Show::Ir) {
-            _ = writeln!(report.text, "{unit}");
+        if let Some(mut ir) = ir.as_ref().filter(|_| shows(Show::Ir)).cloned() {
+            ir.compact();
+            _ = writeln!(text, "{}", ir.display(declarations));
+        }
+        if let Some(code) = code.as_ref().ok().filter(|_| shows(Show::Asm)) {
+            let (compiler, mut listing) = (jit.tiers.compiler(), Vec::new());
+            _ = compiler.write_listing(declarations, std::slice::from_ref(code), &mut listing);
+            *text += &String::from_utf8_lossy(&listing);
         }
     }
-}
 
-/// The report of one or more runs.
-#[derive(Default)]
-pub struct Report {
-    pub functions_compiled: usize,
-    pub cache_hits: usize,
-    pub compile_time: Duration,
-    pub inlined_calls: usize,
-    pub diamonds: usize,
-    pub collections: usize,
-    pub runtime: Stats,
-    /// All that was asked to be shown.
-    pub text: String,
-    /// The first compilation that has failed. Its method stays interpreted.
-    error: Option<Error>,
-}
-
-impl Report {
-    pub fn note_compiled(
-        &mut self,
-        Log { show, report, .. }: Log,
-        compiler: &Compiler,
-        declarations: &Declarations,
-        code: Result<CompiledFunction, Error>,
-    ) -> Option<CompiledFunction> {
-        self.add(&report);
-        let code = code.map_err(|error| self.fail(error)).ok()?;
-        self.functions_compiled += 1;
-        if show.contains(&Show::Asm) {
-            let mut listing = Vec::new();
-            _ = compiler.write_listing(declarations, std::slice::from_ref(&code), &mut listing);
-            self.text += &String::from_utf8_lossy(&listing);
-        }
-        Some(code)
-    }
-
-    pub fn note_exit(&mut self, vm: &Vm, exit: &Deoptimization) {
-        if !vm.config.show.contains(&Show::Exits) {
+    pub fn show_exit(&self, exit: &Deoptimization) {
+        if !self.config.show.contains(&Show::Exits) {
             return;
         }
         let reason = match exit.reason {
@@ -117,43 +60,51 @@ impl Report {
             _ => "a guard has failed",
         };
         let places = exit.frames.iter().rev().map(|frame| {
-            vm.program.locate(vm.method_at(frame.function).id, frame.checkpoint.offset)
+            self.program.locate(self.method_at(frame.function).id, frame.checkpoint.offset)
         });
-        _ = writeln!(self.text, "exit in {}: {reason}", places.collect::<Vec<_>>().join(", "));
+        let places = places.collect::<Vec<_>>().join(", ");
+        _ = writeln!(self.shown.borrow_mut(), "exit in {places}: {reason}");
     }
+}
 
-    pub fn fail(&mut self, error: Error) {
-        self.error.get_or_insert(error);
-    }
+/// How a run went.
+#[derive(Default)]
+pub struct Report {
+    pub compiler: tiers::Stats,
+    pub runtime: jit::Stats,
+    pub collections: usize,
+    /// All that was asked to be shown.
+    pub text: String,
+}
 
-    pub fn finish(mut self, runtime: Stats) -> Result<Self, Error> {
-        self.error.take().map_or(Ok(Self { runtime, ..self }), Err)
-    }
-
-    pub fn add(&mut self, other: &Self) {
-        self.functions_compiled += other.functions_compiled;
-        self.cache_hits += other.cache_hits;
-        self.compile_time += other.compile_time;
-        self.inlined_calls += other.inlined_calls;
-        self.diamonds += other.diamonds;
-        self.collections += other.collections;
-        self.runtime.code_bytes += other.runtime.code_bytes;
-        self.runtime.osr_entries += other.runtime.osr_entries;
-        self.runtime.deopts += other.runtime.deopts;
-        self.text += &other.text;
-    }
-
-    pub fn to_json(&self) -> serde_json::Value {
-        json!({
-            "functions_compiled": self.functions_compiled,
-            "cache_hits": self.cache_hits,
-            "code_bytes": self.runtime.code_bytes,
-            "compile_ms": self.compile_time.as_micros() as f64 / 1000.0,
-            "inlined_calls": self.inlined_calls,
-            "diamonds": self.diamonds,
-            "osr_entries": self.runtime.osr_entries,
-            "deopts": self.runtime.deopts,
-            "collections": self.collections,
+impl Report {
+    /// The report of a run that has ended, unless a compilation has failed.
+    pub fn of(vm: &Vm) -> Result<Self, Error> {
+        let tiers = vm.jit.get().map(|jit| &jit.tiers);
+        tiers.and_then(|tiers| tiers.take_error()).map_or(Ok(()), Err)?;
+        let stats = tiers.map(|tiers| (tiers.stats(), tiers.runtime().stats()));
+        let (compiler, runtime) = stats.unwrap_or_default();
+        Ok(Self {
+            compiler,
+            runtime,
+            collections: vm.heap.collections.get(),
+            text: vm.shown.take(),
         })
     }
+}
+
+/// The sums of `reports`.
+pub fn to_json(reports: &[Report]) -> serde_json::Value {
+    let sum = |count: fn(&Report) -> usize| reports.iter().map(count).sum::<usize>();
+    json!({
+        "functions_compiled": sum(|it| it.compiler.functions_compiled),
+        "cache_hits": sum(|it| it.compiler.cache_hits),
+        "code_bytes": sum(|it| it.runtime.code_bytes),
+        "compile_ms": sum(|it| it.compiler.compile_time.as_micros() as usize) as f64 / 1000.0,
+        "inlined_calls": sum(|it| it.compiler.inlined_calls),
+        "diamonds": sum(|it| it.compiler.diamonds),
+        "osr_entries": sum(|it| it.runtime.osr_entries),
+        "deopts": sum(|it| it.runtime.deopts),
+        "collections": sum(|it| it.collections),
+    })
 }

@@ -113,7 +113,7 @@ fn calls_are_inlined_for_the_reasons_that_their_feedback_gives() {
     assert_shows(&shapes, "total_area at 25:39: Square.area: inlined in a diamond");
     assert_shows(&shapes, "inlined behind a guard on the class");
     assert_shows(&named("pipeline", 30).check(&compiling(20)), "behind a guard on the method");
-    assert_shows(&named("evaluator", 30).check(&compiling(20)), "more classes or methods than");
+    assert_shows(&named("trees", 30).check(&compiling(20)), "goes straight to this code");
     let subclass = named("subclass", 30).check(&compiling(20));
     assert_shows(&subclass, "Tariff.price: the class hierarchy tells the method");
     assert_shows(&subclass, "the code was invalidated");
@@ -189,7 +189,7 @@ fn an_effect_does_not_repeat_when_its_call_invalidates_the_caller() {
         let case = Case::new(&source, 0).printing(&["80"]);
         case.check_all();
         let report = case.check(&Config { inlines: false, ..compiling(4) });
-        assert_shows(&report, "exit in caller at 9:43: the code was invalidated");
+        assert_shows(&report, "exit in caller at 9:44: the code was invalidated");
     }
 }
 
@@ -211,7 +211,7 @@ fn entering_an_inner_loop_keeps_the_outer_iterator() {
 fn a_partly_filled_array_that_was_removed_is_rebuilt() {
     let source = "
         fn fill(x) {
-          var parts = array(3);
+          var parts = [null, null, null];
           parts[0] = 7;
           parts[1] = x + x;
           if parts[2] == null { return parts[0] + parts[1]; }
@@ -224,7 +224,7 @@ fn a_partly_filled_array_that_was_removed_is_rebuilt() {
         }";
     let case = Case::new(source, 20).printing(&["45", "4000000007"]);
     let report = case.check(&Config { show: vec![Show::Ir, Show::Exits], ..compiling(4) });
-    assert_shows(&report, "exit in fill at 5:24: the result is no small integer");
+    assert_shows(&report, "exit in fill at 5:24, main at 12:17: the result is no small integer");
     assert_shows(&report, "rebuild");
     assert!(!report.text.contains("allocate"), "{}", report.text);
     case.check_all();
@@ -241,7 +241,7 @@ fn recompilation_ends_although_the_first_guard_always_fails() {
         }";
     let [few, many] = [100, 1000].map(|size| Case::new(source, size).check(&compiling(0)));
     assert_shows(&few, "a value has another type");
-    assert_eq!(few.functions_compiled, many.functions_compiled);
+    assert_eq!(few.compiler.functions_compiled, many.compiler.functions_compiled);
     assert_eq!(few.runtime.deopts, many.runtime.deopts);
 }
 
@@ -260,10 +260,10 @@ fn repeated_loop_entries_and_exits_take_no_stack_and_free_their_code() {
           var last = 0;
           for i in 0..25 * size {{
             {}
-            if i % size == size - 1 {{ load(i / size); last = depth(); }}
-            if i < 6 * size {{ first = last; }}
+            if i % size == size - 1 {{ load(i / size); }}
+            if i % (10 * size) == 5 * size - 2 {{ first = last; last = depth(); }}
           }}
-          print(last >= first);
+          print(last >= first && first > 0);
         }}",
         each(&|n| format!("fn m{n}() {{ return 1; }}")),
         each(&|n| format!("class C{n} extends Base {{ fn m{n}() {{ return 2; }} }}")),
@@ -346,10 +346,15 @@ fn each_layer_of_the_cache_serves_a_later_run() {
         for name in ["shapes", "nbody", "subclass"] {
             let (folder, case) = (tempfile::tempdir().unwrap(), named(name, 30));
             let [cold, _, _, warm] = [(); 4].map(|()| case.check(&cached(folder.path(), layer)));
-            assert_eq!(cold.cache_hits, 0);
-            assert_eq!(warm.cache_hits > 0, layer != Layer::Profile);
+            assert_eq!(cold.compiler.cache_hits, 0);
+            assert_eq!(warm.compiler.cache_hits > 0, layer != Layer::Profile);
             if layer != Layer::Profile && name != "subclass" {
-                assert_eq!((warm.functions_compiled, warm.runtime.deopts), (0, 0), "{}", warm.text);
+                assert_eq!(
+                    (warm.compiler.functions_compiled, warm.runtime.deopts),
+                    (0, 0),
+                    "{}",
+                    warm.text
+                );
             }
         }
     }
@@ -371,11 +376,11 @@ fn cached_code_whose_guess_fails_is_replaced() {
         let folder = tempfile::tempdir().unwrap();
         let run = |size| {
             let report = Case::new(source, size).check(&cached(folder.path(), layer));
-            (report.cache_hits, report.runtime.deopts, report.functions_compiled)
+            (report.compiler.cache_hits, report.runtime.deopts, report.compiler.functions_compiled)
         };
         assert_eq!([run(0), run(0)], [(0, 0, 1), (1, 0, 0)]);
         // A guard fails, and then an assumption does.
-        assert_eq!([run(1), run(1)], [(1, 1, 1), (1, 0, 0)]);
-        assert_eq!([run(2), run(2)], [(1, 0, 1), (1, 0, 0)]);
+        assert_eq!([run(1), run(1)], [(1, 1, 2), (2, 0, 0)]);
+        assert_eq!([run(2), run(2)], [(2, 0, 1), (2, 0, 0)]);
     }
 }

@@ -10,7 +10,7 @@ use crate::classes::Class;
 use crate::feedback::Site;
 use crate::heap::Heap;
 use crate::interpreter::{Frame, STACK_SLOTS};
-use crate::jit::{Layer, Tiers};
+use crate::jit::{Jit, Layer};
 use crate::object::Object;
 use crate::report::{Report, Show};
 use crate::value::{Fault, Value};
@@ -68,7 +68,7 @@ pub type Completion = Result<Value, Value>;
 /// other, so all of it is shared and changes through cells.
 pub struct Vm {
     /// It is dropped first, since its code and its thread point into the rest.
-    pub tiers: OnceCell<Tiers>,
+    pub jit: OnceCell<Jit>,
     pub program: Arc<Program>,
     pub config: Config,
     pub heap: Heap,
@@ -89,6 +89,8 @@ pub struct Vm {
     /// Where a stub leaves its arguments for a helper, and finds what that has thrown.
     pub mailbox: [Cell<u64>; PARAM_LIMIT as usize + 1],
     pub output: RefCell<String>,
+    /// All that [`Config::show`] asks for.
+    pub shown: RefCell<String>,
 }
 
 /// What a run has printed, and how it went.
@@ -106,14 +108,13 @@ pub fn run(program: &Arc<Program>, size: i32, config: &Config) -> anyhow::Result
         vm.strings.borrow_mut().push(string);
     }
     if config.threshold.is_some() {
-        let tiers = Tiers::new(&vm)?;
-        vm.tiers.get_or_init(|| tiers).warm_up(&vm);
+        let jit = Jit::new(&vm)?;
+        vm.jit.get_or_init(|| jit).warm_up(&vm);
     }
     vm.push(size.into());
     let uncaught = vm.call(program.main).err().map(|thrown| vm.display(thrown));
-    let mut report = vm.tiers.get().map(|tiers| tiers.finish(&vm)).transpose()?.unwrap_or_default();
-    report.collections = vm.heap.collections.get();
-    Ok(Outcome { output: vm.output.take(), uncaught, report })
+    vm.jit.get().inspect(|jit| jit.save(&vm));
+    Ok(Outcome { output: vm.output.take(), uncaught, report: Report::of(&vm)? })
 }
 
 impl Vm {
@@ -131,7 +132,7 @@ impl Vm {
             _ => 0,
         };
         Ok(Self {
-            tiers: OnceCell::new(),
+            jit: OnceCell::new(),
             program: Arc::clone(program),
             config: config.clone(),
             heap: Heap::new(config.stress == Some(Stress::Move))?,
@@ -148,6 +149,7 @@ impl Vm {
             countdown: countdown.into(),
             mailbox: Default::default(),
             output: RefCell::default(),
+            shown: RefCell::default(),
         })
     }
 
@@ -169,6 +171,28 @@ impl Vm {
     pub fn visit_roots(&self, forward: &dyn Fn(Value) -> Value) {
         self.stack[..self.top.get()].iter().for_each(|slot| slot.update(forward));
         self.strings.borrow_mut().iter_mut().for_each(|string| *string = forward(*string));
-        self.tiers.get().inspect(|tiers| tiers.visit_roots(forward));
+        if let Some(jit) = self.jit.get() {
+            // SAFETY: the collector gives each object's new address. A `ref` has the bits of its box.
+            unsafe { jit.tiers.runtime().visit_roots(|_, bits| forward(Value(bits)).0) };
+        }
+    }
+
+    /// The compiler's side, for code that runs only if there is one.
+    pub fn jit(&self) -> &Jit {
+        self.jit.get().expect("this run compiles")
+    }
+
+    /// Does what [`Config::stress`] asks for when compiled code calls the VM.
+    pub fn stress(&self) {
+        match self.config.stress {
+            Some(Stress::Move) => self.heap.collect(true, &|forward| self.visit_roots(forward)),
+            Some(Stress::Invalidate(_)) => {
+                self.countdown.update(|count| count.saturating_sub(1));
+                if self.countdown.get() == 0 {
+                    self.jit().tiers.discard_all();
+                }
+            }
+            _ => {}
+        }
     }
 }

@@ -20,3 +20,4 @@ mod runtime;
 mod signals;
 mod tables;
 mod threads;
+mod tiers;

@@ -1,23 +1,21 @@
 //! Keeps feedback, optimized IR and code between runs.
 //!
 //! Entries are keyed by the source and a method's number, never by feedback. The source also fixes
-//! the numbers of all symbols, signatures and heaps, so an entry needs no notes.
-
-use std::sync::Arc;
+//! the numbers of all symbols, signatures and heaps.
 
 use rkyv::{Archive, Deserialize, Serialize, rancor};
-use surmise::Compiler;
 use surmise::cache::{self, Key, ProgramCache, Store};
-use surmise::code::CompiledFunction;
-use surmise::ir::Function;
+use surmise::tiers::Tiers;
+use surmise::{Compiler, Error, Options};
 
 use super::description::World;
 use super::snapshot::profile;
-use super::tiering::{Tiers, Unit};
+use super::tiering::{Jit, Unit};
+use crate::bytecode::MethodId;
 use crate::feedback::Profile;
-use crate::vm::{Config, Stress, Vm};
+use crate::vm::{Config, Vm};
 
-/// What had been hot still runs this often before it is compiled, and so loads its classes.
+/// What had been hot but has no code yet still runs this often, and so loads its classes.
 const REHEARSALS: u32 = 16;
 
 /// What is kept beside the feedback.
@@ -39,102 +37,70 @@ struct Record {
     hot: Vec<Option<u32>>,
 }
 
-pub struct Cache {
-    entries: ProgramCache,
-    layer: Layer,
-}
-
 fn key(unit: Unit) -> Key {
     Key::new(format!("{unit:?}"))
 }
 
-impl Cache {
-    /// Opens the cache that the VM is told to use. One that cannot be used is only a warning.
-    pub fn open(vm: &Vm, new_compiler: impl Fn() -> Compiler) -> (Compiler, Option<Arc<Self>>) {
-        let Config { cache: Some((folder, layer)), inlines, stress, .. } = &vm.config else {
-            return (new_compiler(), None);
-        };
-        let opened = Store::open(folder).and_then(|store| new_compiler().with_cache(store));
-        let compiler = opened.unwrap_or_else(|error| {
-            eprintln!("warning: {error}");
-            new_compiler()
-        });
-        let counts_guards = matches!(stress, Some(Stress::Guard(_)));
-        let program = Key::new(&vm.program.source).with([*inlines, counts_guards].map(u8::from));
-        let cache = compiler.open_cache(program).map(|entries| Self { entries, layer: *layer });
-        (compiler, cache.map(Arc::new))
-    }
-
-    pub fn put_ir(&self, unit: Unit, world: &World, ir: &Function) {
-        if self.layer == Layer::Ir {
-            self.entries.put_ir(key(unit), &world.declarations, ir, &[]);
-        }
-    }
-
-    pub fn put_code(&self, unit: Unit, code: &CompiledFunction) {
-        if self.layer == Layer::Code {
-            self.entries.put_code(key(unit), code, &[]);
-        }
-    }
-
-    /// Drops code whose guess or assumption has failed.
-    pub fn remove(&self, unit: Unit) {
-        self.entries.remove(cache::Layer::Ir, key(unit));
-        self.entries.remove(cache::Layer::Code, key(unit));
-    }
-
-    fn record(&self, method: u32) -> Option<Record> {
-        let bytes = self.entries.profile(key(Unit { method, header: None }))?;
-        rkyv::from_bytes::<_, rancor::Failure>(&bytes).ok()
-    }
+fn record(cache: &ProgramCache, method: MethodId) -> Option<Record> {
+    rkyv::from_bytes::<_, rancor::Failure>(&cache.profile(Key::new(method.to_le_bytes()))?).ok()
 }
 
-impl Tiers {
+/// Tiers with the cache that the VM is told to use. One that cannot be used is only a warning.
+pub fn open_tiers(vm: &Vm, world: &World) -> Result<Tiers<Unit>, Error> {
+    let (Config { cache, inlines, .. }, plain) = (&vm.config, || Compiler::new(Options::default()));
+    let caching = cache.as_ref().and_then(|(folder, _)| {
+        let opened = Store::open(folder).and_then(|store| plain().with_cache(store));
+        opened.inspect_err(|error| eprintln!("warning: {error}")).ok()
+    });
+    let mut tiers = Tiers::new(caching.unwrap_or_else(plain), world.declarations.clone())?;
+    if let Some((_, layer)) = cache {
+        let switches = [*inlines, world.description.guard_countdown.is_some()].map(u8::from);
+        let layer = match layer {
+            Layer::Profile => cache::Layer::Profile,
+            Layer::Ir => cache::Layer::Ir,
+            Layer::Code => cache::Layer::Code,
+        };
+        if let Some(cache) =
+            tiers.compiler().open_cache(Key::new(&vm.program.source).with(switches))
+        {
+            tiers.use_cache(cache, layer, key);
+        }
+    }
+    Ok(tiers)
+}
+
+impl Jit {
     /// Restores the feedback and installs the code of earlier runs, before their classes exist.
     pub fn warm_up(&self, vm: &Vm) {
-        let Some((cache, threshold)) = self.cache.as_ref().zip(vm.config.threshold) else { return };
-        let mut session = self.compiler.session();
+        let Some((cache, threshold)) = self.tiers.cache().zip(vm.config.threshold) else { return };
         for method in &vm.methods {
-            let Some(Record { sites, hot }) = cache.record(method.id) else { continue };
+            let Some(Record { sites, hot }) = record(cache, method.id) else { continue };
             method.sites.iter().zip(sites).for_each(|(site, profile)| site.restore(profile));
             for header in hot {
                 let unit = Unit { method: method.id, header };
-                let code = match cache.layer {
-                    Layer::Profile => None,
-                    Layer::Ir => cache.entries.ir(key(unit)).and_then(|ir| {
-                        let loaded = session.load(&self.world.declarations, &ir.function).ok()?;
-                        loaded.with_vm(&self.world.description).compile().ok()
-                    }),
-                    Layer::Code => cache.entries.code(key(unit)).map(|code| code.function),
-                };
-                if let Some(code) = code {
-                    self.report.borrow_mut().cache_hits += 1;
-                    self.install(vm, unit, code);
-                } else {
-                    method.heat_of(header).set(threshold.saturating_sub(REHEARSALS));
-                }
+                self.tiers.restore(unit, &self.world.description, vm);
+                let rehearsals = self.tiers.code(unit).map_or(REHEARSALS, |_| 0);
+                method.heat_of(header).set(threshold.saturating_sub(rehearsals));
             }
         }
     }
 
     /// Stores the feedback of this run, unless the cache has served it all.
-    pub(super) fn save(&self, vm: &Vm) {
-        let Some(cache) = &self.cache else { return };
-        let units: Vec<_> = self.versions.borrow().keys().copied().collect();
-        let discarded = units.iter().filter(|&&unit| self.forget_discarded(unit)).count();
-        if discarded == 0 && self.report.borrow().functions_compiled == 0 {
+    pub fn save(&self, vm: &Vm) {
+        let (Some(cache), units) = (self.tiers.cache(), self.tiers.units()) else { return };
+        if !self.tiers.forget_discarded() && self.tiers.stats().functions_compiled == 0 {
             return;
         }
         for method in &vm.methods {
-            let mut hot = cache.record(method.id).map(|record| record.hot).unwrap_or_default();
+            let mut hot = record(cache, method.id).map(|record| record.hot).unwrap_or_default();
             let first = units.partition_point(|unit| unit.method < method.id);
             let own = units[first..].iter().take_while(|unit| unit.method == method.id);
             hot.extend(own.map(|unit| unit.header));
             hot.sort_unstable();
             hot.dedup();
-            let record = Record { sites: profile(method, &self.runtime), hot };
+            let record = Record { sites: profile(method, self.tiers.runtime()), hot };
             if let Ok(bytes) = rkyv::to_bytes::<rancor::Failure>(&record) {
-                cache.entries.put_profile(key(Unit { method: method.id, header: None }), &bytes);
+                cache.put_profile(Key::new(method.id.to_le_bytes()), &bytes);
             }
         }
     }

@@ -1,16 +1,14 @@
 //! Tells Surmise how this VM's objects look, and names all that compiled code may refer to.
 
-use std::collections::HashMap;
 use std::mem::offset_of;
 use std::sync::Arc;
 
+use surmise::Recipes;
 use surmise::ir::Type::{I32, Ptr, Ref, Tagged};
-use surmise::ir::{
-    Access, Convention, Declarations, Entity, Error, Heap, Signature, SignatureId, Symbol,
-};
+use surmise::ir::{Access, Convention, Declarations, Error, Heap, Signature, SignatureId, Symbol};
 use surmise::vm::{BumpAllocator, CardMarking, Classes, Description, NanBoxing, Poller};
 
-use crate::bytecode::{ClassId, Field, MethodId, Program};
+use crate::bytecode::{ClassCode, ClassId, Field, MethodCode, MethodId, Program};
 use crate::classes::Class;
 use crate::heap::CARD_SHIFT;
 use crate::object::{FIELDS, ITEMS, WORD};
@@ -21,7 +19,7 @@ pub const CLASS: Access = Access::new(Heap::IMMUTABLE, 0);
 pub const DETAIL: Access = Access::new(Heap::IMMUTABLE, (FIELDS * WORD) as i32);
 
 /// What a symbol stands for, in terms that hold in any run of the program.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Recipe {
     Method(MethodId),
     Class(ClassId),
@@ -39,10 +37,9 @@ pub enum Recipe {
 /// What all compilations share. It depends only on the program, and so do all numbers in the IR.
 pub struct World {
     pub program: Arc<Program>,
-    pub declarations: Declarations,
+    pub declarations: Arc<Declarations>,
     pub description: Description,
-    recipes: Vec<Recipe>,
-    symbols: HashMap<Recipe, Symbol>,
+    pub recipes: Recipes<Recipe>,
     /// A heap for each field of each class.
     fields: Vec<Vec<Heap>>,
     pub elements: Heap,
@@ -54,29 +51,46 @@ pub struct World {
     pub enter_loop: SignatureId,
 }
 
-impl World {
-    pub fn new(Vm { program, config, .. }: &Vm) -> Result<Self, Error> {
-        let (mut declarations, mut recipes) = (Declarations::default(), Vec::new());
-        declarations.pin_registers(1)?;
-        let mut declare = |recipe, name: String| {
-            recipes.push(recipe);
-            (recipe, declarations.declare_symbol(name))
-        };
-        let mut symbols = HashMap::new();
-        for recipe in [Recipe::Operate, Recipe::Allocate, Recipe::Poll] {
-            symbols.extend([declare(recipe, format!("vm {recipe:?}"))]);
-        }
-        for (method, id) in program.methods.iter().zip(0..) {
-            symbols.extend([declare(Recipe::Method(id), method.name.clone())]);
-            symbols.extend([declare(Recipe::Only(id), format!("only {}", method.name))]);
-        }
-        for (class, id) in program.classes.iter().zip(0..) {
-            symbols.extend([declare(Recipe::Class(id), format!("class {}", class.name))]);
-            symbols.extend([declare(Recipe::Loaded(id), format!("loaded {}", class.name))]);
-        }
-        let strings = program.strings.iter().zip(0..);
-        symbols.extend(strings.map(|(text, id)| declare(Recipe::String(id), format!("{text:?}"))));
+fn names(program: &Program) -> impl Iterator<Item = (Recipe, String)> {
+    let helpers =
+        [Recipe::Operate, Recipe::Allocate, Recipe::Poll].map(|it| (it, format!("vm {it:?}")));
+    let methods = program.methods.iter().zip(0..).flat_map(|(MethodCode { name, .. }, id)| {
+        [(Recipe::Method(id), name.clone()), (Recipe::Only(id), format!("only {name}"))]
+    });
+    let classes = program.classes.iter().zip(0..).flat_map(|(ClassCode { name, .. }, id)| {
+        [(Recipe::Class(id), format!("class {name}")), (Recipe::Loaded(id), format!("has {name}"))]
+    });
+    let strings =
+        (0..program.strings.len() as u32).map(|id| (Recipe::String(id), format!("string {id}")));
+    helpers.into_iter().chain(methods).chain(classes).chain(strings)
+}
 
+fn describe(vm: &Vm, declarations: &mut Declarations) -> Result<Description, Error> {
+    let (next, limit) = (offset_of!(Vm, heap.next) as _, offset_of!(Vm, heap.limit) as _);
+    let table = offset_of!(Vm, heap.card_table) as _;
+    let counts_guards = matches!(vm.config.stress, Some(Stress::Guard(_)));
+    Ok(Description {
+        tagging: Some(Box::new(NanBoxing)),
+        allocator: Some(Box::new(BumpAllocator::new(declarations, next, limit, "vm Allocate")?)),
+        write_barrier: Some(Box::new(CardMarking { table, shift: CARD_SHIFT })),
+        classes: Classes {
+            field: Some(CLASS),
+            superclass: Some(offset_of!(Class, superclass) as _),
+            methods: Some(offset_of!(Class, methods) as _),
+            interfaces: Some(offset_of!(Class, interfaces) as _),
+            ..Classes::default()
+        },
+        entry: Some(offset_of!(Method, entry) as _),
+        poller: Some(Poller::new(declarations, offset_of!(Vm, interrupt) as _, "vm Poll")?),
+        guard_countdown: counts_guards.then_some(offset_of!(Vm, countdown) as _),
+        ..Description::default()
+    })
+}
+
+impl World {
+    pub fn new(vm: &Vm) -> Result<Self, Error> {
+        let (mut declarations, program) = (Declarations::default(), &vm.program);
+        declarations.pin_registers(1)?;
         let mut heap = |name: &str| declarations.heaps.child(Heap::WORLD, name);
         let fields = program.classes.iter().map(|class| {
             (0..class.fields).map(|index| heap(&format!("{}_{index}", class.name))).collect()
@@ -90,63 +104,25 @@ impl World {
             let params = [Ptr, first, Tagged, Tagged, Tagged, Tagged, Tagged, Tagged, Tagged];
             (1..=params.len()).map(|len| signature(&params[..len])).collect::<Result<_, _>>()
         });
-        let (operate, enter_loop) =
-            (signature(&[Ptr, I32, Tagged, Tagged])?, signature(&[Ptr, Ptr])?);
-
-        let [next, limit] =
-            [offset_of!(Vm, heap.next), offset_of!(Vm, heap.limit)].map(|it| it as _);
-        let allocator = BumpAllocator::new(&mut declarations, next, limit, "vm Allocate")?;
-        let table = offset_of!(Vm, heap.card_table) as _;
-        let description = Description {
-            tagging: Some(Box::new(NanBoxing)),
-            allocator: Some(Box::new(allocator)),
-            write_barrier: Some(Box::new(CardMarking { table, shift: CARD_SHIFT })),
-            classes: Classes {
-                field: Some(CLASS),
-                superclass: Some(offset_of!(Class, superclass) as _),
-                methods: Some(offset_of!(Class, methods) as _),
-                interfaces: Some(offset_of!(Class, interfaces) as _),
-                ..Classes::default()
-            },
-            entry: Some(offset_of!(Method, entry) as _),
-            poller: Some(Poller::new(
-                &mut declarations,
-                offset_of!(Vm, interrupt) as _,
-                "vm Poll",
-            )?),
-            guard_countdown: matches!(config.stress, Some(Stress::Guard(_)))
-                .then_some(offset_of!(Vm, countdown) as _),
-            ..Description::default()
-        };
-        let (program, signatures) = (Arc::clone(program), [functions?, methods?]);
         Ok(Self {
-            program,
-            declarations,
-            description,
-            recipes,
-            symbols,
+            signatures: [functions?, methods?],
+            operate: signature(&[Ptr, I32, Tagged, Tagged])?,
+            enter_loop: signature(&[Ptr, Ptr])?,
+            recipes: Recipes::declare(&mut declarations, names(program)),
+            description: describe(vm, &mut declarations)?,
+            declarations: declarations.into(),
+            program: Arc::clone(program),
             fields,
             elements,
-            signatures,
-            operate,
-            enter_loop,
         })
-    }
-
-    pub fn symbol(&self, recipe: Recipe) -> Symbol {
-        self.symbols[&recipe]
-    }
-
-    pub fn recipe(&self, symbol: Symbol) -> Recipe {
-        self.recipes[symbol.index()]
     }
 
     /// The number of the class or method that `symbol` stands for.
     pub fn id(&self, symbol: Symbol) -> u32 {
-        let (Recipe::Class(id) | Recipe::Method(id)) = self.recipe(symbol) else {
-            unreachable!("the compiler asks only about classes and methods")
-        };
-        id
+        match self.recipes.get(symbol) {
+            Some(Recipe::Class(id) | Recipe::Method(id)) => id,
+            _ => unreachable!("the compiler asks only about classes and methods"),
+        }
     }
 
     pub fn signature(&self, has_receiver: bool, params: u32) -> SignatureId {
@@ -156,6 +132,10 @@ impl World {
     pub fn signature_of(&self, method: MethodId) -> SignatureId {
         let code = self.program.method(method);
         self.signature(code.receiver.is_some(), code.params)
+    }
+
+    pub fn symbol(&self, recipe: Recipe) -> Symbol {
+        self.recipes.symbol(recipe)
     }
 
     pub fn field(&self, Field { owner, index }: Field) -> Access {

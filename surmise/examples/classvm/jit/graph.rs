@@ -5,22 +5,19 @@ use std::mem::offset_of;
 use surmise::ir::Type::{F64, I32, Ptr, Ref, Tagged};
 use surmise::ir::{
     Access, Builder, BytecodeFlow, ClassTest, Heap, NegativeZero, Op as Ir, Reason, Resume,
-    SignatureId, Step, Value,
+    SignatureId, Step, Type, Value,
 };
 use surmise::vm::NanBoxing;
 
 use super::description::{CLASS, DETAIL, Recipe, World, item};
 use super::snapshot::Snapshot;
 use crate::bytecode::{
-    ARRAY, Binary, Builtin, ClassId, Field, Kind, MethodCode, MethodId, Op, closure_class,
+    ARRAY, Binary, Builtin, ClassId, Kind, MethodCode, MethodId, Op, closure_class,
 };
 use crate::feedback::{DOUBLE, FAILED, OTHER, Profile, RAN};
-use crate::object::{FIELDS, ITEMS, WORD};
-use crate::value::{self, Fault};
+use crate::object::WORD;
+use crate::value::{Fault, Value as Tag};
 use crate::vm::Vm;
-
-/// The longest array of constant length that is made without a call.
-const SHORT_ARRAY: u64 = 16;
 
 /// How control enters the code.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,11 +39,9 @@ pub fn build(snapshot: &Snapshot, method: MethodId, start: Start, b: &mut Builde
         let site = snapshot.profiles[&method][offset as usize];
         let guesses = snapshot.speculates && !site.has(FAILED);
         let op = code.ops[offset as usize];
-        let only_moves = matches!(op, Op::Const(_) | Op::Local(_) | Op::SetLocal(_) | Op::Pop);
-        let before =
-            if only_moves { b.no_state() } else { flow.checkpoint(b, offset, Resume::Before) };
-        Instruction { b, snapshot, world, flow: &flow, method, offset, site, guesses, before }
-            .build(op);
+        let before = flow.checkpoint(b, offset, Resume::Before);
+        let flow = &flow;
+        Instruction { b, snapshot, world, flow, method, offset, site, guesses, before }.build(op);
     }
 }
 
@@ -79,7 +74,7 @@ fn enter(world: &World, code: &MethodCode, start: Start, b: &mut Builder<'_>) ->
                 b.unary(Ir::Box, receiver)
             }
             _ if slot < code.params => b.param(1 + slot),
-            _ => b.constant(Tagged, value::Value::NULL.0),
+            _ => b.constant(Tagged, Tag::NULL.0),
         };
         if slot < code.locals { b.set_local(slot, value) } else { b.push(value) }
     }
@@ -100,6 +95,23 @@ fn throw_unless(world: &World, holds: Value, fault: Fault, b: &mut Builder<'_>) 
     let message = b.unary(Ir::Box, message);
     b.throw(message);
     b.end();
+}
+
+fn is_instance(world: &World, object: Value, class: ClassId, b: &mut Builder<'_>) -> Value {
+    let test = match world.program.class(class) {
+        code if code.kind == Kind::Interface => ClassTest::Interface,
+        code if code.has_subclass => ClassTest::Hierarchy,
+        _ => ClassTest::Exact,
+    };
+    let target = b.symbol(world.symbol(Recipe::Class(class)));
+    let own = b.load_field(Ptr, object, CLASS);
+    b.is_subclass(own, target, test)
+}
+
+/// The words of an array or a closure, after its class.
+fn sequence(detail: Value, heap: Heap, items: &[Value]) -> Vec<(Value, Access)> {
+    let items = items.iter().zip(0..).map(|(&value, index)| (value, item(heap, index)));
+    [(detail, DETAIL)].into_iter().chain(items).collect()
 }
 
 /// One instruction that is being built.
@@ -128,8 +140,7 @@ impl Instruction<'_, '_> {
         if is_new && self.guesses {
             return self.b.deoptimize(self.before, Reason::UNVISITED);
         }
-        let mut args: Vec<_> = (0..program.stack_effect(op).0).map(|_| self.b.pop()).collect();
-        args.reverse();
+        let mut args = self.b.pop_many(program.stack_effect(op).0);
         let result = match op {
             Op::Const(value) => self.constant(value),
             Op::String(index) => self.b.object(world.symbol(Recipe::String(index))),
@@ -148,32 +159,28 @@ impl Instruction<'_, '_> {
                 self.truth(is_false)
             }
             Op::Is(class) => {
-                let is_object = self.b.unary(Ir::IsRef, args[0]);
-                self.b.push(is_object);
-                self.b.begin_if(is_object);
-                let object = self.b.convert(Ir::Unbox, Ref, args[0]);
-                let is_instance = self.is_instance(object, class);
-                self.b.poke(0, is_instance);
-                self.b.end();
-                let is_instance = self.b.pop();
+                let (is_object, no) = (self.b.unary(Ir::IsRef, args[0]), self.b.i32(0));
+                let is_instance = self.b.value_if(is_object, no, |b| {
+                    let object = b.convert(Ir::Unbox, Ref, args[0]);
+                    is_instance(world, object, class, b)
+                });
                 self.truth(is_instance)
             }
             Op::New(class) if !is_new => {
-                let (fields, null) =
-                    (program.class(class).fields, self.constant(value::Value::NULL));
-                let object = self.allocate(class, FIELDS + fields as usize);
-                for index in 0..fields {
-                    let owns = |&id: &ClassId| program.class(id).fields > index;
-                    let owner = program.supertypes(class).take_while(owns).last().unwrap_or(class);
-                    self.b.store_field(object, null, world.field(Field { owner, index }));
-                }
-                object
+                let null = self.constant(Tag::NULL);
+                self.allocate(
+                    class,
+                    program.fields(class).map(|it| (null, world.field(it))).collect(),
+                )
             }
-            Op::Array(_) => self.array(&args),
+            Op::Array(length) => {
+                let length = self.b.i32(length as i32);
+                self.allocate(ARRAY, sequence(length, world.elements, &args))
+            }
             Op::Closure(method) => {
                 let class = closure_class(program.method(method).params);
                 let method = self.symbol(Recipe::Method(method));
-                self.sequence(class, method, Heap::IMMUTABLE, &args)
+                self.allocate(class, sequence(method, Heap::IMMUTABLE, &args))
             }
             Op::GetField(field) => {
                 let object = self.cast(args[0], field.owner);
@@ -216,8 +223,17 @@ impl Instruction<'_, '_> {
                 let target = self.b.load_field(Ptr, args[0], DETAIL);
                 self.call_method(world.signature(true, count), target, &args)
             }
-            Op::Builtin(builtin) => self.builtin(builtin, args[0]),
-            Op::New(_) => self.operate(&[]),
+            Op::Builtin(Builtin::Len) => {
+                let array = self.cast(args[0], ARRAY);
+                self.b.load_field(I32, array, DETAIL)
+            }
+            Op::Builtin(builtin @ (Builtin::Sqrt | Builtin::Int)) => {
+                let number = self.unbox(F64, args[0]);
+                let (op, ty) =
+                    if builtin == Builtin::Int { (Ir::ToSigned, I32) } else { (Ir::FSqrt, F64) };
+                self.b.convert(op, ty, number)
+            }
+            Op::New(_) | Op::Builtin(_) => self.operate(&args),
             Op::Loop => return self.b.poll(self.before),
             Op::Next(exit) => {
                 let [index, array] = [0, 1].map(|below| self.b.peek(below));
@@ -242,8 +258,7 @@ impl Instruction<'_, '_> {
             Op::Throw => return self.b.throw(args[0]),
         };
         // Every slot holds a tagged value. The optimizer removes the boxes that nothing needs.
-        let is_tagged = self.b.type_of(result) == Tagged;
-        let result = if is_tagged { result } else { self.b.unary(Ir::Box, result) };
+        let result = self.b.boxed(result);
         self.b.push(result);
     }
 
@@ -269,7 +284,7 @@ impl Instruction<'_, '_> {
             (Binary::Eq, _) if !self.expects_ints() => self.equals(operands),
             (Binary::Rem, _) if !self.expects_ints() => self.operate(&operands),
             (_, Some(op)) if !self.expects_ints() => {
-                let [x, y] = operands.map(|operand| self.number(operand));
+                let [x, y] = operands.map(|operand| self.unbox(F64, operand));
                 self.b.binary(op, x, y)
             }
             (Binary::Add | Binary::Sub | Binary::Mul, _) => {
@@ -296,40 +311,10 @@ impl Instruction<'_, '_> {
         let [x, y] = operands.map(|operand| self.b.unary(Ir::IsNumber, operand));
         let are_numbers = self.b.binary(Ir::And, x, y);
         let are_same = self.b.binary(Ir::Eq, operands[0], operands[1]);
-        self.b.push(are_same);
-        self.b.begin_if(are_numbers);
-        let [x, y] = operands.map(|operand| self.b.convert(Ir::Unbox, F64, operand));
-        let are_equal = self.b.binary(Ir::FEq, x, y);
-        self.b.poke(0, are_equal);
-        self.b.end();
-        self.b.pop()
-    }
-
-    fn builtin(&mut self, builtin: Builtin, operand: Value) -> Value {
-        match builtin {
-            Builtin::Len => {
-                let array = self.cast(operand, ARRAY);
-                self.b.load_field(I32, array, DETAIL)
-            }
-            Builtin::Sqrt | Builtin::Int => {
-                let (op, ty) =
-                    if builtin == Builtin::Int { (Ir::ToSigned, I32) } else { (Ir::FSqrt, F64) };
-                let number = self.number(operand);
-                self.b.convert(op, ty, number)
-            }
-            Builtin::Array if let Some(length @ ..=SHORT_ARRAY) = self.known_int(operand) => {
-                let nulls = vec![self.constant(value::Value::NULL); length as usize];
-                self.array(&nulls)
-            }
-            _ => self.operate(&[operand]),
-        }
-    }
-
-    fn known_int(&mut self, value: Value) -> Option<u64> {
-        let is_int = self.b.unary(Ir::IsInt, value);
-        self.b.as_constant(is_int).filter(|&holds| holds != 0)?;
-        let int = self.b.convert(Ir::Unbox, I32, value);
-        self.b.as_constant(int)
+        self.b.value_if(are_numbers, are_same, |b| {
+            let [x, y] = operands.map(|operand| b.convert(Ir::Unbox, F64, operand));
+            b.binary(Ir::FEq, x, y)
+        })
     }
 
     fn expects_ints(&self) -> bool {
@@ -345,21 +330,17 @@ impl Instruction<'_, '_> {
         }
     }
 
-    fn unbox(&mut self, ty: surmise::ir::Type, value: Value) -> Value {
+    fn unbox(&mut self, ty: Type, value: Value) -> Value {
         let holds = self.b.unary(Ir::testing(ty), value);
         self.check(holds, Fault::Type);
         self.b.convert(Ir::Unbox, ty, value)
-    }
-
-    fn number(&mut self, value: Value) -> Value {
-        self.unbox(F64, value)
     }
 
     fn int(&mut self, value: Value) -> Value {
         if self.expects_ints() {
             return self.unbox(I32, value);
         }
-        let number = self.number(value);
+        let number = self.unbox(F64, value);
         let int = self.b.convert(Ir::ToSigned, I32, number);
         let rounded = self.b.convert(Ir::FromSigned, F64, int);
         let is_exact = self.b.binary(Ir::FEq, rounded, number);
@@ -369,20 +350,9 @@ impl Instruction<'_, '_> {
 
     fn cast(&mut self, value: Value, class: ClassId) -> Value {
         let object = self.unbox(Ref, value);
-        let is_instance = self.is_instance(object, class);
+        let is_instance = is_instance(self.world, object, class, self.b);
         self.check(is_instance, Fault::Type);
         object
-    }
-
-    fn is_instance(&mut self, object: Value, class: ClassId) -> Value {
-        let test = match self.world.program.class(class) {
-            code if code.kind == Kind::Interface => ClassTest::Interface,
-            code if code.has_subclass => ClassTest::Hierarchy,
-            _ => ClassTest::Exact,
-        };
-        let (own, target) =
-            (self.b.load_field(Ptr, object, CLASS), self.symbol(Recipe::Class(class)));
-        self.b.is_subclass(own, target, test)
     }
 
     fn is_within(&mut self, array: Value, index: Value) -> Value {
@@ -391,8 +361,8 @@ impl Instruction<'_, '_> {
     }
 
     fn is_false(&mut self, value: Value) -> Value {
-        let [x, y] = [value::Value::FALSE, value::Value::NULL]
-            .map(|falsy| self.b.binary_with(Ir::Eq, value, falsy.0 as i64));
+        let [x, y] =
+            [Tag::FALSE, Tag::NULL].map(|falsy| self.b.binary_with(Ir::Eq, value, falsy.0 as i64));
         self.b.binary(Ir::Or, x, y)
     }
 
@@ -402,7 +372,7 @@ impl Instruction<'_, '_> {
     }
 
     /// A number unboxed, or another constant.
-    fn constant(&mut self, value: value::Value) -> Value {
+    fn constant(&mut self, value: Tag) -> Value {
         let (ty, bits) = NanBoxing::decode(value.0).unwrap_or((Tagged, value.0));
         self.b.constant(ty, bits)
     }
@@ -411,52 +381,28 @@ impl Instruction<'_, '_> {
         self.b.symbol(self.world.symbol(recipe))
     }
 
-    fn allocate(&mut self, class: ClassId, words: usize) -> Value {
+    fn allocate(&mut self, class: ClassId, words: Vec<(Value, Access)>) -> Value {
         self.b.assume(self.world.symbol(Recipe::Loaded(class)));
-        let (bytes, class) = (self.b.i32((words * WORD) as i32), self.symbol(Recipe::Class(class)));
+        let bytes = self.b.i32(((1 + words.len()) * WORD) as i32);
         let object = self.b.allocate(bytes, Some(self.before));
-        self.b.store_field(object, class, CLASS);
-        object
-    }
-
-    fn array(&mut self, elements: &[Value]) -> Value {
-        let length = self.b.i32(elements.len() as i32);
-        self.sequence(ARRAY, length, self.world.elements, elements)
-    }
-
-    /// A new array or closure.
-    fn sequence(&mut self, class: ClassId, detail: Value, heap: Heap, items: &[Value]) -> Value {
-        let object = self.allocate(class, ITEMS + items.len());
-        self.b.store_field(object, detail, DETAIL);
-        items
-            .iter()
-            .zip(0..)
-            .for_each(|(&it, index)| self.b.store_field(object, it, item(heap, index)));
+        for (value, place) in [(self.symbol(Recipe::Class(class)), CLASS)].into_iter().chain(words)
+        {
+            self.b.store_field(object, value, place);
+        }
         object
     }
 
     fn call_method(&mut self, signature: SignatureId, method: Value, args: &[Value]) -> Value {
         let entry = self.b.entry(method, Some(self.before));
-        self.call(signature, entry, &[&[method], args].concat())
+        self.flow.call(self.b, self.offset, signature, entry, &[&[method], args].concat())
     }
 
     /// Has the VM run the instruction.
-    fn operate(&mut self, args: &[Value]) -> Value {
-        let [x, y] = [0, 1].map(|index| {
-            args.get(index).copied().unwrap_or_else(|| self.constant(value::Value::NULL))
-        });
-        let (method, offset) =
-            (self.symbol(Recipe::Method(self.method)), self.b.i32(self.offset as i32));
+    fn operate(&mut self, operands: &[Value]) -> Value {
+        let mut args = vec![self.symbol(Recipe::Method(self.method)), self.b.i32(self.offset as _)];
+        args.extend(operands);
+        args.resize(4, self.constant(Tag::NULL));
         let stub = self.symbol(Recipe::Operate);
-        self.call(self.world.operate, stub, &[method, offset, x, y])
-    }
-
-    fn call(&mut self, signature: SignatureId, callee: Value, args: &[Value]) -> Value {
-        let after = self.flow.checkpoint(self.b, self.offset, Resume::Push);
-        self.b
-            .call(signature, callee, &[args, &[after]].concat())
-            .first()
-            .copied()
-            .unwrap_or_default()
+        self.flow.call(self.b, self.offset, self.world.operate, stub, &args)
     }
 }

@@ -1,61 +1,14 @@
-//! The ways from compiled code into the VM: stubs, helpers and deoptimization.
+//! The ways from compiled code into the VM: helpers and deoptimization.
 
-use std::mem::offset_of;
 use std::sync::atomic::Ordering;
 
-use surmise::ir::{Access, Convention, Declarations, Heap, Op, Signature, SignatureId, Type};
-use surmise::jit::{Abort, Deoptimization, Host, Image, Pending};
+use surmise::ir::Type;
+use surmise::jit::{Abort, Deoptimization, Host, Pending};
 use surmise::vm::NanBoxing;
-use surmise::{Compiler, Error};
 
 use crate::interpreter::Transfer;
-use crate::object::WORD;
 use crate::value::Value;
-use crate::vm::{Completion, Stress, Vm};
-
-pub type Helper = extern "C" fn(&Vm) -> Value;
-
-/// Makes a function for each signature, which leaves its arguments in the mailbox, calls its helper,
-/// and returns or throws as that says. Gives their addresses.
-pub fn stubs(
-    compiler: &Compiler,
-    declarations: &Declarations,
-    wanted: &[(SignatureId, Helper)],
-) -> Result<(Image, Vec<usize>), Error> {
-    let (mut own, mut session) = (Declarations::default(), compiler.session());
-    own.pin_registers(1)?;
-    let (mut functions, mut helpers) = (Vec::new(), Vec::new());
-    for (index, &(id, address)) in wanted.iter().enumerate() {
-        let signature = Signature::new(Convention::Helper, &[Type::Ptr], &[Type::Tagged]);
-        let helper = own.declare_helper(&format!("helper {index}"), signature)?;
-        let (symbol, signature) =
-            (own.declare_symbol(format!("stub {index}")), declarations.signature(id));
-        let id = own.declare_signature(signature.clone())?;
-        let unit = session.build(&own, symbol, id, 0, |b| {
-            let vm = b.pinned(0);
-            let slot =
-                |index| Access::new(Heap::WORLD, (offset_of!(Vm, mailbox) + index * WORD) as _);
-            for index in 0..signature.params.len() {
-                let arg = b.param(index as u32);
-                b.store(vm, arg, slot(index));
-            }
-            let result = b.call_helper(helper, &[vm]);
-            let has_thrown = b.binary_with(Op::Eq, result, Value::THROWN.0 as i64);
-            b.begin_unlikely(has_thrown);
-            let thrown = b.load(Type::Tagged, vm, slot(0));
-            b.throw(thrown);
-            b.end();
-            b.return_(&[result]);
-            Ok::<_, Error>(())
-        })?;
-        functions.push(unit.compile()?);
-        helpers.push((helper.symbol, address as usize, symbol));
-    }
-    let resolve = |symbol| helpers.iter().find(|it| it.0 == symbol).map(|it| it.1);
-    let image = compiler.link(&own, functions, resolve)?;
-    let addresses = helpers.iter().filter_map(|it| image.address(it.2)).collect();
-    Ok((image, addresses))
-}
+use crate::vm::{Completion, Vm};
 
 /// Runs a method that has no code.
 pub extern "C" fn interpret(vm: &Vm) -> Value {
@@ -91,7 +44,7 @@ pub extern "C" fn allocate(vm: &Vm, bytes: u32) -> usize {
 pub extern "C" fn poll(vm: &Vm) {
     vm.interrupt.store(vm.config.stress.is_some().into(), Ordering::Relaxed);
     vm.stress();
-    vm.tiers.get().inspect(|tiers| tiers.install_finished(vm));
+    vm.jit().tiers.install_finished(vm);
 }
 
 impl Vm {
@@ -99,21 +52,9 @@ impl Vm {
         ended.inspect_err(|thrown| self.mailbox[0].set(thrown.0)).unwrap_or(Value::THROWN)
     }
 
-    fn stress(&self) {
-        match self.config.stress {
-            Some(Stress::Move) => self.heap.collect(true, &|forward| self.visit_roots(forward)),
-            Some(Stress::Invalidate(_))
-                if self.countdown.replace(self.countdown.get().wrapping_sub(1)) == 1 =>
-            {
-                self.tiers.get().inspect(|tiers| tiers.discard_all());
-            }
-            _ => {}
-        }
-    }
-
     /// Makes interpreter frames of those that compiled code has given up, and tells how they go on.
     pub fn adopt(&self, exit: Deoptimization) -> Transfer {
-        self.tiers.get().inspect(|tiers| tiers.report.borrow_mut().note_exit(self, &exit));
+        self.show_exit(&exit);
         for frame in exit.frames {
             self.push_frame(
                 self.method_at(frame.function).id,

@@ -8,4 +8,5 @@ mod snapshot;
 mod tiering;
 
 pub use cache::Layer;
-pub use tiering::{Tiers, Unit};
+pub use graph::Start;
+pub use tiering::Jit;

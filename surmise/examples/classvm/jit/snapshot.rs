@@ -3,8 +3,9 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use surmise::ir::{Builder, Reason, Symbol, Type};
+use surmise::ir::{Builder, Declarations, Reason, Symbol, Type};
 use surmise::jit::{Advice, Runtime};
+use surmise::tiers::{self, Root};
 use surmise::vm::{Callee, Description, Feedback, OnlyMethod, Pattern, Seen, Slot, Term};
 
 use super::description::{Recipe, World};
@@ -18,6 +19,8 @@ const METHOD_LIMIT: usize = 64;
 
 pub struct Snapshot {
     pub world: Arc<World>,
+    root: MethodId,
+    start: Start,
     pub profiles: HashMap<MethodId, Vec<Profile>>,
     pub loaded: Vec<ClassId>,
     pub speculates: bool,
@@ -34,7 +37,11 @@ pub fn profile(method: &Method, runtime: &Runtime) -> Vec<Profile> {
 }
 
 impl Snapshot {
-    pub fn take(vm: &Vm, world: &Arc<World>, runtime: &Runtime, root: MethodId) -> Self {
+    /// Gives nothing for a method that has failed too often to be compiled again.
+    pub fn take(vm: &Vm, root: MethodId, start: Start) -> Option<Self> {
+        let (world, runtime) = (Arc::clone(&vm.jit().world), vm.jit().tiers.runtime());
+        let advice = Some(runtime.advice(vm.methods[root as usize].address()));
+        let speculates = advice.filter(|&it| it != Advice::Interpret)? == Advice::Speculate;
         let (mut profiles, mut queue) = (HashMap::new(), VecDeque::from([root]));
         while let Some(id) = queue.pop_front().filter(|_| profiles.len() < METHOD_LIMIT) {
             profiles.entry(id).or_insert_with(|| {
@@ -49,9 +56,8 @@ impl Snapshot {
                 sites
             });
         }
-        let speculates = runtime.advice(vm.methods[root as usize].address()) == Advice::Speculate;
         let loaded = vm.loaded_classes().map(|class| class.id).collect();
-        Self { world: Arc::clone(world), profiles, loaded, speculates, inlines: vm.config.inlines }
+        Some(Self { world, root, start, profiles, loaded, speculates, inlines: vm.config.inlines })
     }
 
     fn selector(&self, class: Symbol, slot: Slot) -> Option<&SelectorId> {
@@ -81,6 +87,23 @@ impl Snapshot {
             _ => return None,
         };
         Some(Pattern { stores, result: Some(result) })
+    }
+}
+
+impl tiers::Snapshot for Snapshot {
+    fn declarations(&self) -> &Arc<Declarations> {
+        &self.world.declarations
+    }
+
+    fn root(&self) -> Root {
+        let (world, locals) = (&self.world, self.world.program.method(self.root).locals);
+        let is_called = self.start == Start::Called;
+        let signature = if is_called { world.signature_of(self.root) } else { world.enter_loop };
+        Root { symbol: world.symbol(Recipe::Method(self.root)), signature, locals }
+    }
+
+    fn build_root(&self, builder: &mut Builder<'_>) {
+        graph::build(self, self.root, self.start, builder);
     }
 }
 

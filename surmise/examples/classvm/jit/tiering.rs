@@ -1,26 +1,22 @@
-//! Decides what to compile, installs the code, and enters it.
+//! Asks for hot code to be compiled, binds its symbols, and enters it.
 
-use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeMap, BTreeSet};
+use std::mem::offset_of;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering};
 
-use surmise::code::CompiledFunction;
-use surmise::ir::{Entity, SignatureId, Symbol};
-use surmise::jit::{
-    Abort, Advice, Assumption, Binding, Code, EnteredBy, Entry, Image, LinkError, Runtime,
-};
-use surmise::{Background, Compiler, Error, Options, Session};
+use surmise::ir::{Declarations, SignatureId, Symbol};
+use surmise::jit::{Abort, Binding, Code, EnteredBy, stack_limit};
+use surmise::tiers::{Callee, Compiled, Linker, Tiers};
+use surmise::{Mailbox, Stubs};
 
-use super::cache::Cache;
 use super::description::{Recipe, World};
-use super::graph::{self, Start};
-use super::host::{self, Helper};
+use super::graph::Start;
 use super::snapshot::Snapshot;
+use super::{cache, host};
 use crate::bytecode::{MethodId, PARAM_LIMIT};
 use crate::classes::Class;
 use crate::interpreter::{Frame, Transfer};
-use crate::report::{Log, Report};
+use crate::report::Show;
 use crate::value::{Fault, Value};
 use crate::vm::{Method, Vm};
 
@@ -34,255 +30,88 @@ pub struct Unit {
     pub header: Option<u32>,
 }
 
-pub(super) enum Version {
-    Compiling,
-    /// It needs a class that is not loaded yet.
-    Waiting(Box<CompiledFunction>),
-    Installed(Code),
+pub struct Jit {
+    pub tiers: Tiers<Unit>,
+    pub world: Arc<World>,
+    stubs: Stubs,
 }
 
-type Compiled = (Unit, Log, Result<CompiledFunction, Error>);
-
-pub struct Tiers {
-    background: Option<RefCell<Background<Compiled>>>,
-    pub(super) compiler: Arc<Compiler>,
-    pub(super) world: Arc<World>,
-    pub(super) runtime: Runtime,
-    pub(super) cache: Option<Arc<Cache>>,
-    pub(super) versions: RefCell<BTreeMap<Unit, Version>>,
-    assumptions: RefCell<BTreeMap<MethodId, Assumption>>,
-    /// A class is never unloaded.
-    stays_loaded: Assumption,
-    entries: Box<[OnceCell<Entry>]>,
-    /// The stubs, and the address of [`Recipe::Operate`].
-    stubs: (Image, usize),
-    pub report: RefCell<Report>,
-}
-
-impl Tiers {
+impl Jit {
     pub fn new(vm: &Vm) -> anyhow::Result<Self> {
-        let (compiler, cache) = Cache::open(vm, || Compiler::new(Options::default()));
-        let (compiler, world) = (Arc::new(compiler), Arc::new(World::new(vm)?));
-        let used: BTreeSet<_> = vm.methods.iter().map(|it| world.signature_of(it.id)).collect();
-        let wanted = used.iter().map(|&id| (id, host::interpret as Helper));
-        let wanted: Vec<_> = wanted.chain([(world.operate, host::operate as Helper)]).collect();
-        let (image, stubs) = host::stubs(&compiler, &world.declarations, &wanted)?;
+        let world = Arc::new(World::new(vm)?);
+        let mut tiers = cache::open_tiers(vm, &world)?;
+        if vm.config.in_background {
+            // SAFETY: the VM does not move, and joins the thread before it drops anything else.
+            let interrupt = unsafe { AtomicI32::from_ptr(vm.interrupt.as_ptr()) };
+            tiers.compile_in_background(|| interrupt.store(1, Ordering::Relaxed))?;
+        }
+        if vm.config.show.contains(&Show::Ir) {
+            tiers.keep_ir();
+        }
+        let [interpret, operate] = [host::interpret, host::operate].map(|it| it as usize);
+        let wanted = vm.methods.iter().map(|method| (world.signature_of(method.id), interpret));
+        let wanted = wanted.chain([(world.operate, operate)]);
+        let mailbox = Mailbox { offset: offset_of!(Vm, mailbox) as _, thrown: Value::THROWN.0 };
+        let stubs = Stubs::new(tiers.compiler(), &world.declarations, mailbox, wanted)?;
         for method in &vm.methods {
-            method.stub.set(stubs[used.range(..world.signature_of(method.id)).count()]);
+            method.stub.set(stubs.address(world.signature_of(method.id)).unwrap_or_default());
             method.entry.store(method.stub.get(), Ordering::Relaxed);
         }
-        vm.stack_limit.set(surmise::jit::stack_limit(STACK_ROOM)?);
-        // SAFETY: the VM does not move, and joins the thread before its other fields are dropped.
-        let interrupt = unsafe { AtomicI32::from_ptr(vm.interrupt.as_ptr()) };
-        let start =
-            || Background::new(Arc::clone(&compiler), || interrupt.store(1, Ordering::Relaxed));
-        let runtime = compiler.runtime()?;
-        Ok(Self {
-            background: vm.config.in_background.then(start).transpose()?.map(RefCell::new),
-            entries: world.declarations.signatures().map(|_| OnceCell::new()).collect(),
-            stays_loaded: runtime.assume(),
-            stubs: (image, stubs[used.len()]),
-            versions: RefCell::default(),
-            assumptions: RefCell::default(),
-            report: RefCell::default(),
-            compiler,
-            world,
-            runtime,
-            cache,
-        })
+        vm.stack_limit.set(stack_limit(STACK_ROOM)?);
+        Ok(Self { tiers, world, stubs })
     }
 
-    /// Deals with a unit that has become hot, and gives its code if there is any yet.
-    pub fn consider(&self, vm: &Vm, unit: Unit) -> Option<Code> {
-        self.install_finished(vm);
-        let method = &vm.methods[unit.method as usize];
-        let is_due = match self.versions.borrow().get(&unit) {
-            Some(&Version::Installed(code)) if self.runtime.address(code).is_some() => {
-                return Some(code);
-            }
-            Some(Version::Compiling) => false,
-            _ => self.runtime.advice(method.address()) != Advice::Interpret,
-        };
-        method.heat_of(unit.header).set(0);
-        // Code that was discarded gathers new feedback first.
-        if is_due && !self.forget_discarded(unit) {
-            self.compile(vm, unit);
-        }
-        let Version::Installed(code) = *self.versions.borrow().get(&unit)? else { return None };
-        Some(code)
-    }
-
-    pub(super) fn forget_discarded(&self, unit: Unit) -> bool {
-        let mut versions = self.versions.borrow_mut();
-        let is_discarded = matches!(versions.get(&unit), Some(&Version::Installed(code)) if self.runtime.address(code).is_none());
-        if is_discarded {
-            versions.remove(&unit);
-            self.cache.as_ref().inspect(|cache| cache.remove(unit));
-        }
-        is_discarded
-    }
-
-    fn compile(&self, vm: &Vm, unit: Unit) {
-        let snapshot = Snapshot::take(vm, &self.world, &self.runtime, unit.method);
-        let locals = vm.program.method(unit.method).locals;
-        let depth = || (vm.top.get() - vm.frame().base) as u32 - locals;
-        let (start, signature) = match unit.header {
-            Some(header) => (Start::Loop(header, depth()), self.world.enter_loop),
-            None => (Start::Called, self.world.signature_of(unit.method)),
-        };
-        let (cache, mut log) = (self.cache.clone(), Log::new(&vm.config.show));
-        let job = move |session: &mut Session<'_>| {
-            let (world, symbol) =
-                (&*snapshot.world, snapshot.world.symbol(Recipe::Method(unit.method)));
-            log.start();
-            let built = session.build(&world.declarations, symbol, signature, locals, |builder| {
-                graph::build(&snapshot, unit.method, start, builder);
-                Ok::<_, Error>(())
-            });
-            let code = built.and_then(|built| {
-                let optimized = built.with_vm(&snapshot).optimize()?;
-                log.note_optimized(&world.program, |symbol| world.id(symbol), &optimized);
-                cache.as_ref().inspect(|cache| cache.put_ir(unit, world, optimized.function()));
-                optimized.compile()
-            });
-            log.stop();
-            (unit, log, code)
-        };
-        self.versions.borrow_mut().insert(unit, Version::Compiling);
-        match &self.background {
-            Some(background) => background.borrow_mut().submit(job),
-            None => self.receive(vm, job(&mut self.compiler.session())),
-        }
-    }
-
-    pub fn install_finished(&self, vm: &Vm) {
-        while let Some(compiled) =
-            self.background.as_ref().and_then(|it| it.borrow_mut().finished())
-        {
-            self.receive(vm, compiled);
-        }
-    }
-
-    fn receive(&self, vm: &Vm, (unit, log, code): Compiled) {
-        let code = self.report.borrow_mut().note_compiled(
-            log,
-            &self.compiler,
-            &self.world.declarations,
-            code,
-        );
-        if let Some(code) = code {
-            self.cache.as_ref().inspect(|cache| cache.put_code(unit, &code));
-            self.install(vm, unit, code);
-        }
-    }
-
-    pub(super) fn install(&self, vm: &Vm, unit: Unit, code: CompiledFunction) {
-        let method = &vm.methods[unit.method as usize];
-        let entered_by = unit.header.map_or(EnteredBy::Cell(&method.entry), |_| EnteredBy::Loop);
-        let bind = |symbol| self.bind(vm, symbol);
-        // SAFETY: the methods outlive the runtime.
-        let version = match unsafe {
-            self.runtime.install(&self.world.declarations, &code, entered_by, bind)
-        } {
-            Ok(installed) => {
-                // The interpreter enters a loop's code at its next chance.
-                method.heat_of(unit.header).set(unit.header.and(vm.config.threshold).unwrap_or(0));
-                Version::Installed(installed)
-            }
-            Err(LinkError::Undefined(_)) => Version::Waiting(Box::new(code)),
-            Err(error) => return self.report.borrow_mut().fail(error.into()),
-        };
-        self.versions.borrow_mut().insert(unit, version);
-    }
-
-    /// What `symbol` stands for now. An assumption that does not hold has no binding.
-    fn bind(&self, vm: &Vm, symbol: Symbol) -> Option<Binding> {
-        let class = |id| vm.classes[id as usize].get();
-        Some(match self.world.recipe(symbol) {
-            Recipe::Method(id) => Binding::Address(vm.methods[id as usize].address()),
-            Recipe::Class(id) => {
-                class(id).map_or(Binding::Late(id.into()), |it| Binding::Address(it.address()))
-            }
-            Recipe::String(id) => Binding::Object(vm.strings.borrow()[id as usize].0 as usize),
-            Recipe::Loaded(id) => class(id).map(|_| Binding::Assumption(self.stays_loaded))?,
-            Recipe::Only(id) if vm.loaded_classes().any(|class| rivals(vm, class, id)) => {
-                return None;
-            }
-            Recipe::Only(id) => Binding::Assumption(
-                *self.assumptions.borrow_mut().entry(id).or_insert_with(|| self.runtime.assume()),
-            ),
-            Recipe::Operate => Binding::Address(self.stubs.1),
-            Recipe::Allocate => Binding::Address(host::allocate as *const () as usize),
-            Recipe::Poll => Binding::Address(host::poll as *const () as usize),
-        })
+    /// Deals with a method or a loop that has become hot, and gives its code if there is any yet.
+    pub fn request(&self, vm: &Vm, method: MethodId, start: Start) -> Option<Code> {
+        let header = if let Start::Loop(header, _) = start { Some(header) } else { None };
+        let snapshot = || Snapshot::take(vm, method, start);
+        let code = self.tiers.request(Unit { method, header }, vm, snapshot);
+        // Only a loop that has code stays hot, so that it is entered at each chance.
+        vm.methods[method as usize].heat_of(header).set(header.and(code).map_or(0, |_| u32::MAX));
+        code
     }
 
     /// Breaks the assumptions that a new class refutes, and wakes the code that waits for it.
     pub fn class_loaded(&self, vm: &Vm, class: &Class) {
-        let is_refuted = |&method: &MethodId, _: &mut _| rivals(vm, class, method);
-        for (_, broken) in self.assumptions.borrow_mut().extract_if(.., is_refuted) {
-            self.runtime.invalidate(broken);
-        }
         // SAFETY: the key is this class's, and the class stays where it is.
-        unsafe { self.runtime.define(class.id.into(), class.address()) };
-        let is_waiting = |_: &Unit, version: &mut _| matches!(version, Version::Waiting(_));
-        let waiting: Vec<_> = self.versions.borrow_mut().extract_if(.., is_waiting).collect();
-        for (unit, version) in waiting {
-            if let Version::Waiting(code) = version {
-                self.install(vm, unit, *code);
-            }
-        }
+        unsafe { self.tiers.runtime().define(class.id.into(), class.address()) };
+        self.tiers.recheck(vm);
     }
 
     /// Calls the code of `method`, with the arguments from the slot `base` up.
     pub fn call(&self, vm: &Vm, method: &Method, base: usize) -> Transfer {
         let args = vm.stack[base..vm.top.replace(base)].iter().map(|slot| slot.get().0);
-        let callee = method.entry.load(Ordering::Relaxed);
-        self.enter(vm, method, self.world.signature_of(method.id), args, |entry, values| {
-            // SAFETY: the code was built for this signature and this VM.
-            unsafe { self.runtime.call(vm, entry, callee, values) }
-        })
+        let callee = Callee::Function(method.entry.load(Ordering::Relaxed));
+        let args = [method.address() as u64].into_iter().chain(args);
+        self.enter(vm, self.world.signature_of(method.id), callee, args)
     }
 
     /// Replaces the newest frame, which is at a loop's header, by compiled code if there is any.
     pub fn enter_loop(&self, vm: &Vm) -> Transfer {
         let Frame { method, offset, base, .. } = vm.frame();
-        let Some(code) = self.consider(vm, Unit { method, header: Some(offset) }) else {
+        let depth = (vm.top.get() - base) as u32 - vm.program.method(method).locals;
+        let Some(code) = self.request(vm, method, Start::Loop(offset, depth)) else {
             vm.move_to(offset + 1);
             return Transfer::Run;
         };
         // The code reads the slots before anything can overwrite them.
         vm.pop_frame();
-        let frame = [vm.stack[base..].as_ptr() as u64].into_iter();
-        self.enter(
-            vm,
-            &vm.methods[method as usize],
-            self.world.enter_loop,
-            frame,
-            |entry, values| {
-                // SAFETY: as for a call.
-                unsafe { self.runtime.enter_loop(vm, entry, code, values) }
-                    .expect("it is installed")
-            },
-        )
+        let args = [vm.methods[method as usize].address(), vm.stack[base..].as_ptr() as usize];
+        self.enter(vm, self.world.enter_loop, Callee::Loop(code), args.into_iter().map(|it| it as u64))
     }
 
     fn enter(
         &self,
         vm: &Vm,
-        method: &Method,
         signature: SignatureId,
+        callee: Callee,
         args: impl Iterator<Item = u64>,
-        run: impl FnOnce(&Entry, &mut [u64]) -> Result<(), Abort>,
     ) -> Transfer {
-        let make = || self.compiler.entry(self.world.declarations.signature(signature), 1);
-        let entry = self.entries[signature.index()].get_or_init(|| make().expect("it is valid"));
-        let mut values = [0; 2 + PARAM_LIMIT as usize];
-        let inputs =
-            [std::ptr::from_ref(vm) as u64, method.address() as u64].into_iter().chain(args);
-        values.iter_mut().zip(inputs).for_each(|(value, input)| *value = input);
+        let mut values = [std::ptr::from_ref(vm) as u64; 2 + PARAM_LIMIT as usize];
+        values[1..].iter_mut().zip(args).for_each(|(value, arg)| *value = arg);
         vm.level.update(|level| level + 1);
-        let ended = run(entry, &mut values);
+        // SAFETY: the code was built for this signature, and for this VM in the pinned register.
+        let ended = unsafe { self.tiers.run(vm, signature, callee, &mut values) };
         vm.level.update(|level| level - 1);
         Transfer::Complete(match ended {
             Ok(()) => Ok(Value(values[0])),
@@ -293,28 +122,41 @@ impl Tiers {
             Err(abort) => panic!("compiled code has failed: {abort}"),
         })
     }
+}
 
-    pub fn discard_all(&self) {
-        for version in self.versions.borrow().values() {
-            if let &Version::Installed(code) = version {
-                self.runtime.discard(code);
-            }
+// SAFETY: methods and loaded classes stay where they are until the tiers are dropped.
+unsafe impl Linker<Unit> for Vm {
+    fn bind(&self, _: &Declarations, symbol: Symbol) -> Option<Binding> {
+        let Jit { world, stubs, .. } = self.jit();
+        Some(match world.recipes.get(symbol)? {
+            Recipe::Method(id) => Binding::Address(self.methods[id as usize].address()),
+            Recipe::Class(id) => match self.classes[id as usize].get() {
+                Some(class) => Binding::Address(class.address()),
+                None => Binding::Late(id.into()),
+            },
+            Recipe::String(id) => Binding::Object(self.strings.borrow()[id as usize].0 as usize),
+            Recipe::Operate => Binding::Address(stubs.address(world.operate)?),
+            Recipe::Allocate => Binding::Address(host::allocate as *const () as usize),
+            Recipe::Poll => Binding::Address(host::poll as *const () as usize),
+            Recipe::Loaded(_) | Recipe::Only(_) => return None,
+        })
+    }
+
+    fn holds(&self, _: &Declarations, symbol: Symbol) -> bool {
+        match self.jit().world.recipes.get(symbol) {
+            Some(Recipe::Loaded(id)) => self.classes[id as usize].get().is_some(),
+            Some(Recipe::Only(id)) => self.program.method(id).selector.is_some_and(|selector| {
+                self.loaded_classes().filter_map(|class| class.method(selector)).all(|it| it == id)
+            }),
+            _ => false,
         }
     }
 
-    pub fn visit_roots(&self, forward: &dyn Fn(Value) -> Value) {
-        // SAFETY: the collector gives each object's new address. A `ref` has the bits of its box.
-        unsafe { self.runtime.visit_roots(|_, bits| forward(Value(bits)).0) };
+    fn entered_by(&self, Unit { method, header }: Unit) -> EnteredBy {
+        header.map_or(EnteredBy::Cell(&self.methods[method as usize].entry), |_| EnteredBy::Loop)
     }
 
-    pub fn finish(&self, vm: &Vm) -> Result<Report, Error> {
-        self.save(vm);
-        self.report.take().finish(self.runtime.stats())
+    fn compiled(&self, _: Unit, compiled: &Compiled) {
+        self.show_compiled(compiled);
     }
-}
-
-/// Whether `class` has another method than `method` for its selector.
-fn rivals(vm: &Vm, class: &Class, method: MethodId) -> bool {
-    let own = vm.program.method(method).selector.and_then(|selector| class.method(selector));
-    own.is_some_and(|own| own != method)
 }

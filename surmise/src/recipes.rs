@@ -1,0 +1,37 @@
+//! Pairs symbols with what they stand for.
+
+use std::collections::BTreeMap;
+
+use surmise_ir::{Declarations, Symbol};
+
+/// A VM's own descriptions of its symbols, such as "the class with this number".
+#[derive(Clone, Debug)]
+pub struct Recipes<R> {
+    symbols: BTreeMap<R, Symbol>,
+    recipes: BTreeMap<Symbol, R>,
+}
+
+impl<R: Copy + Ord> Recipes<R> {
+    /// Declares a symbol for each recipe. Their names must differ.
+    pub fn declare(
+        declarations: &mut Declarations,
+        named: impl IntoIterator<Item = (R, String)>,
+    ) -> Self {
+        let declare = |(recipe, name)| (recipe, declarations.declare_symbol(name));
+        let symbols: BTreeMap<_, _> = named.into_iter().map(declare).collect();
+        Self { recipes: symbols.iter().map(|(&recipe, &it)| (it, recipe)).collect(), symbols }
+    }
+
+    /// The symbol of `recipe`.
+    ///
+    /// # Panics
+    /// If that was not declared.
+    pub fn symbol(&self, recipe: R) -> Symbol {
+        self.symbols[&recipe]
+    }
+
+    /// What `symbol` stands for, if it is one of these.
+    pub fn get(&self, symbol: Symbol) -> Option<R> {
+        self.recipes.get(&symbol).copied()
+    }
+}

@@ -1,0 +1,66 @@
+//! One compilation, which may run on another thread than the VM.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use surmise_codegen::CompiledFunction;
+use surmise_ir::{Builder, Declarations, Function, SignatureId, Symbol};
+use surmise_passes::Remark;
+use surmise_passes::vm::Vm;
+
+use crate::{Error, Session};
+
+/// The function that a snapshot was taken for.
+#[derive(Clone, Copy, Debug)]
+pub struct Root {
+    /// Its symbol.
+    pub symbol: Symbol,
+    /// Its signature, or that of the entry to its loop. If the VM [can recompile](Vm::can_recompile)
+    /// a loop, the two must differ, or a recursive call would go to the loop.
+    pub signature: SignatureId,
+    /// The number of its locals.
+    pub locals: u32,
+}
+
+/// All that one compilation reads, copied on the VM's thread.
+pub trait Snapshot: Vm + Send + 'static {
+    /// The declarations of the [`Tiers`](super::Tiers), or a clone of them with more symbols.
+    fn declarations(&self) -> &Arc<Declarations>;
+
+    /// What to compile.
+    fn root(&self) -> Root;
+
+    /// Builds that.
+    fn build_root(&self, builder: &mut Builder<'_>);
+}
+
+/// What came of a snapshot.
+#[derive(Debug)]
+pub struct Compiled {
+    /// The snapshot's declarations.
+    pub declarations: Arc<Declarations>,
+    /// What was decided about each call.
+    pub remarks: Vec<Remark>,
+    /// The optimized IR, if it is [kept](super::Tiers::keep_ir).
+    pub ir: Option<Function>,
+    /// The code.
+    pub code: Result<CompiledFunction, Error>,
+    /// How long all that took.
+    pub time: Duration,
+}
+
+pub(super) fn run(session: &mut Session<'_>, snapshot: &impl Snapshot, keeps_ir: bool) -> Compiled {
+    let (started, declarations) = (Instant::now(), Arc::clone(snapshot.declarations()));
+    let (Root { symbol, signature, locals }, mut remarks, mut ir) =
+        (snapshot.root(), Vec::new(), None);
+    let built = session.build(&declarations, symbol, signature, locals, |builder| {
+        snapshot.build_root(builder);
+        Ok::<_, Error>(())
+    });
+    let code = built.and_then(|unit| {
+        let unit = unit.with_vm(snapshot).optimize()?;
+        (remarks, ir) = (unit.remarks().to_vec(), keeps_ir.then(|| unit.function().clone()));
+        unit.compile()
+    });
+    Compiled { declarations, remarks, ir, code, time: started.elapsed() }
+}
