@@ -19,7 +19,7 @@ pub struct Site {
     pub flags: Cell<u8>,
     /// At a loop's header: how often it has run since it was last considered for compiling.
     pub heat: Cell<u32>,
-    /// At a call: each class of a receiver or method of a closure, and how often.
+    /// At a call: each method, or for a virtual one each class, and how often.
     targets: [Cell<(u32, u32)>; 4],
 }
 

@@ -234,7 +234,10 @@ impl Vm {
                     element(array, index, site)?.set(value);
                     self.heap.mark(array);
                 }
-                Op::Call(method) => return Ok(Transfer::Call(method)),
+                Op::Call(method) => {
+                    site.count(method);
+                    return Ok(Transfer::Call(method));
+                }
                 Op::Invoke(selector) => {
                     site.note(RAN);
                     let receiver = stack.peek(self.program.selector(selector).params - 1);

@@ -274,7 +274,7 @@ fn repeated_loop_entries_and_exits_take_no_stack_and_free_their_code() {
         .printing(&["true"])
         .check(&Config { inlines: false, ..compiling(2) });
     assert!(report.runtime.osr_entries >= 20 && report.runtime.deopts >= 20, "{}", report.text);
-    assert!(report.runtime.resident <= 4);
+    assert!(report.runtime.installed - report.runtime.resident >= 20);
 }
 
 #[test]
@@ -381,6 +381,6 @@ fn cached_code_whose_guess_fails_is_replaced() {
         assert_eq!([run(0), run(0)], [(0, 0, 1), (1, 0, 0)]);
         // A guard fails, and then an assumption does.
         assert_eq!([run(1), run(1)], [(1, 1, 2), (2, 0, 0)]);
-        assert_eq!([run(2), run(2)], [(2, 0, 1), (2, 0, 0)]);
+        assert_eq!([run(2), run(2)], [(2, 0, 2), (3, 0, 0)]);
     }
 }

@@ -51,7 +51,6 @@ impl Snapshot {
                         Op::Invoke(selector) => vm.program.class(target).methods[&selector],
                         _ => target,
                     }));
-                    queue.extend(if let Op::Call(callee) = op { Some(callee) } else { None });
                 }
                 sites
             });
@@ -151,7 +150,9 @@ impl surmise::vm::Vm for Snapshot {
         match self.pattern(id) {
             _ if !self.inlines => Callee::Refused("inlining is off"),
             Some(pattern) => Callee::Pattern(pattern),
-            None if !self.profiles.contains_key(&id) => Callee::Refused("it has no feedback"),
+            None if !self.profiles.contains_key(&id) => {
+                Callee::Refused("it has not been called from here")
+            }
             None => Callee::Built { locals: self.world.program.method(id).locals },
         }
     }

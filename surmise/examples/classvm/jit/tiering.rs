@@ -97,7 +97,12 @@ impl Jit {
         // The code reads the slots before anything can overwrite them.
         vm.pop_frame();
         let args = [vm.methods[method as usize].address(), vm.stack[base..].as_ptr() as usize];
-        self.enter(vm, self.world.enter_loop, Callee::Loop(code), args.into_iter().map(|it| it as u64))
+        self.enter(
+            vm,
+            self.world.enter_loop,
+            Callee::Loop(code),
+            args.into_iter().map(|it| it as u64),
+        )
     }
 
     fn enter(
