@@ -3,7 +3,8 @@
 use std::hash::{Hash, Hasher};
 
 use crate::{
-    Access, CallInfo, Convention, Declarations, Entity, Heap, HeapRange, Node, Nodes, Type, Width,
+    Access, CallInfo, Convention, Declarations, Entity, Heap, HeapRange, Node, Nodes, Op, Type,
+    Width,
 };
 
 /// A place in memory, together with the way that it is read.
@@ -170,6 +171,13 @@ impl Effects {
         self.collects = signature.convention != Convention::C;
         self.invalidates = self.collects && signature.writes == Heap::WORLD;
         self.defines = Defines::Nothing;
+    }
+
+    /// Whether `node` is a call that may break assumptions, and has no state to leave the code by.
+    pub fn is_stateless_break(nodes: &Nodes, declarations: &Declarations, node: Node) -> bool {
+        matches!(nodes.ops[node], Op::Call | Op::Invoke)
+            && nodes.split_state(&nodes.args[node]).1.is_none()
+            && Self::of(nodes, declarations, node).invalidates
     }
 
     /// The memory whose contents matter when the node runs. A collector, and whoever takes over

@@ -358,7 +358,7 @@ impl Function {
     }
 
     /// Adds a node where its opcode belongs: among the phis of `block`, at its end, or nowhere.
-    #[inline]
+    #[inline(always)]
     pub fn append(&mut self, block: Block, inst: Inst<'_>, origin: Origin) -> Node {
         if inst.op.floats() {
             return self.nodes.add(inst, Block::ENTRY, Origin::default());

@@ -43,6 +43,7 @@ impl Checks {
     }
 
     /// Brings the operands of `node` up to what is known, and gives a node to replace it by.
+    #[inline(never)]
     pub(crate) fn visit(
         &mut self,
         folder: &mut Folder<'_, '_>,
@@ -165,12 +166,7 @@ pub(crate) fn lookup(Function { nodes, .. }: &Function, node: Node) -> Option<(N
 
 /// Whether every call that may break an assumption has a state.
 pub(crate) fn is_resumable(Function { nodes, .. }: &Function, declarations: &Declarations) -> bool {
-    let mut calls =
-        nodes.ops.keys().filter(|&node| matches!(nodes.ops[node], Op::Call | Op::Invoke));
-    calls.all(|call| {
-        nodes.split_state(&nodes.args[call]).1.is_some()
-            || !Effects::of(nodes, declarations, call).invalidates
-    })
+    !nodes.ops.keys().any(|node| Effects::is_stateless_break(nodes, declarations, node))
 }
 
 /// Makes an access to an element with a constant index into one to a field, unless the target

@@ -18,6 +18,10 @@ pub fn remove_dead_stores(
         overwritten.clear();
         let mut found = false;
         for node in order[block].iter_mut().rev().filter(|node| !nodes.ops[**node].is_pure()) {
+            // What gives a value overwrites nothing.
+            if overwritten.is_empty() && nodes.types[*node].is_value() {
+                continue;
+            }
             let effects = Effects::of(nodes, declarations, *node);
             overwritten.retain(|(_, heap)| !heap.overlaps(effects.observes()));
             // A store that traps overwrites nothing, and no heap tells who sees an immutable field.

@@ -14,7 +14,7 @@ pub struct Folder<'a, 'b> {
 
 impl Folder<'_, '_> {
     /// A simpler node with the outcome of `inst`. A check that cannot fail gives its condition.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn fold(&mut self, inst: Inst<'_>) -> Option<Node> {
         let Inst { op, ty, args, .. } = inst;
         let nodes = self.nodes();

@@ -6,6 +6,7 @@ use crate::Folder;
 
 impl Folder<'_, '_> {
     /// Folds a managed operation or a guard. A guard that cannot fail gives its condition.
+    #[inline(never)]
     pub(crate) fn speculative(&mut self, inst: Inst<'_>) -> Option<Node> {
         let (nodes, x) = (self.nodes(), inst.args[0]);
         let held = nodes.matches(x, Op::Box).map(|[held]| (held, nodes.types[held]));
@@ -50,6 +51,7 @@ impl Folder<'_, '_> {
     }
 
     /// Folds `eq` or `ne` of two references or tagged values, which are not both constant.
+    #[inline(never)]
     pub(crate) fn identity(&mut self, op: Op, x: Node, y: Node) -> Option<Node> {
         let nodes = self.nodes();
         let (bare_x, bare_y) = (nodes.unrefined(x), nodes.unrefined(y));
@@ -77,6 +79,7 @@ impl Folder<'_, '_> {
     }
 
     /// Chooses before boxing, so that the box can meet its `unbox`.
+    #[inline(never)]
     pub(crate) fn chosen_box(&mut self, condition: Node, a: Node, b: Node) -> Option<Node> {
         let nodes = self.nodes();
         let ([a], [b]) = (nodes.matches(a, Op::Box)?, nodes.matches(b, Op::Box)?);

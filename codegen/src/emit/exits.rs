@@ -35,9 +35,6 @@ impl<'a, T: Target> Driver<'a, T> {
     pub(super) fn safepoint(&mut self, call: Node, stack: StackUse) -> Option<Record> {
         let (nodes, signature) = (self.emitter.nodes, self.signature(call));
         let has_state = nodes.split_state(&nodes.args[call]).1.is_some();
-        if !has_state && Effects::of(nodes, self.input.declarations, call).invalidates {
-            self.sites.stateless_call.get_or_insert(nodes.positions[call]);
-        }
         let is_needed = has_state
             || self.selection.has_traced_values
             || signature.convention == Convention::Helper
@@ -47,10 +44,11 @@ impl<'a, T: Target> Driver<'a, T> {
 
     /// Takes the tables, once offsets are known.
     pub(super) fn speculation(&mut self) -> Result<Option<Box<Speculation>>, Error> {
-        let (function, stateless_call) = (self.input.function, self.sites.stateless_call.take());
+        let function = self.input.function;
         if self.sites.records.words.is_empty() && self.sites.assumptions.is_empty() {
             return Ok(None);
         }
+        let stateless_call = self.stateless_call();
         let returns = self.sites.records.next_record();
         let own = self.input.declarations.signature(function.signature);
         let results = self.results(own, StackWord::Incoming);
@@ -67,12 +65,22 @@ impl<'a, T: Target> Driver<'a, T> {
         let (exits, words) =
             (exits.drain(..).map(placed).collect(), records.words.drain(..).collect());
         let inlined = function.inlined[..].into();
-        match stateless_call.filter(|_| !assumptions.is_empty()) {
+        match stateless_call {
             Some(position) => Err(Error::Stateless(position)),
             None => Ok(Some(
                 Speculation { exits, inlined, assumptions, held_symbols, returns, words }.into(),
             )),
         }
+    }
+
+    /// The position of a call that may break one of the function's assumptions, and has no state.
+    fn stateless_call(&self) -> Option<u32> {
+        self.sites.assumptions.first()?;
+        let (nodes, order) = (self.emitter.nodes, &self.selection.order);
+        let mut emitted = order.keys().flat_map(|block| &order[block]);
+        let call = emitted
+            .find(|&&node| Effects::is_stateless_break(nodes, self.input.declarations, node))?;
+        Some(nodes.positions[*call])
     }
 
     fn add_exit(&mut self, exit: ExitSite) -> Label {

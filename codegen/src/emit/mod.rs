@@ -104,8 +104,6 @@ struct Sites {
     exits: Vec<(Label, ExitSite)>,
     records: Writer,
     assumptions: Vec<Symbol>,
-    /// The position of a call that may break assumptions and has no state.
-    stateless_call: Option<u32>,
     successor_labels: Vec<Label>,
     case_labels: Vec<Label>,
 }

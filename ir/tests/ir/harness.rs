@@ -63,7 +63,7 @@ pub fn note(builder: &mut Builder<'_>, value: Value, throws: Value) -> Value {
     builder.call(SignatureId::new(0), callee, &[value, throws]).pop().unwrap_or_default()
 }
 
-/// The outcome of `f`, and the values that it noted.
+/// The outcome of `f`, and the values that it noted. Unless it is huge, its code must agree.
 pub fn trace(module: &Module, args: [u32; 2]) -> (Outcome, Vec<u64>) {
     let mut notes = Vec::new();
     let mut host = |HostCall { args, .. }: HostCall<'_, '_>| {
@@ -71,7 +71,11 @@ pub fn trace(module: &Module, args: [u32; 2]) -> (Outcome, Vec<u64>) {
         Some(if args[1] == 0 { Outcome::Returned(vec![args[0]]) } else { Outcome::Threw(args[0]) })
     };
     let outcome = Interpreter::new(module).unwrap().host(&mut host).run("f", &args.map(u64::from));
-    (outcome.unwrap(), notes)
+    let traced = (outcome.unwrap(), notes);
+    if module.functions[0].nodes.len() < 2000 {
+        assert_eq!(crate::compiled::trace(module, args), traced, "{module}");
+    }
+    traced
 }
 
 #[track_caller]

@@ -2,6 +2,7 @@
 
 mod archive;
 mod builder;
+mod compiled;
 mod effects;
 mod harness;
 mod interpreter;

@@ -3,10 +3,10 @@
 use std::cell::Cell;
 use std::sync::atomic::Ordering::SeqCst;
 
-use surmise::Target;
-use surmise::ir::{Reason, Type};
+use surmise::ir::{Access, Heap, Liveness, Reason, Resume, Type};
 use surmise::jit::{Abort, Pending};
 use surmise::vm::NanBoxing;
+use surmise::{Decision, Entrance, Target};
 
 use crate::harness::compiler;
 use crate::managed::{compile, optimized, program, run, start};
@@ -333,4 +333,31 @@ fn a_reason_of_the_vms_own_is_counted_by_site() {
         (machine.name_of(resumed.get()), failure.offset, failure.reason, failure.count),
         ("callee".into(), 7, Reason(40), 3)
     );
+}
+
+#[test]
+fn a_class_guard_gives_the_refined_object() {
+    let mut program =
+        program("fn @Tile_0(_: ref) -> i32 {\nreturn 1\n}\nfn @f(_: ref) -> i32 {\nreturn 0\n}");
+    let (declarations, f) = (&program.module.declarations, &program.module.functions[1]);
+    let compiler = compiler(Target::host());
+    let mut session = compiler.session();
+    let unit = session.build(declarations, f.symbol, f.signature, 0, |builder| {
+        let (object, state) =
+            (builder.param(0), builder.checkpoint(3, Resume::Before, Liveness::Debuggable, None));
+        let field = Access::new(Heap::IMMUTABLE, 0);
+        let tile =
+            builder.guard_class(object, field, declarations.find_symbol("Tile").unwrap(), state);
+        let class = builder.load_field(Type::Ptr, tile, field);
+        let method = builder.virtual_method(class, 0);
+        let code = builder.entry(method, None);
+        let results = builder.call(f.signature, code, &[tile]);
+        builder.return_(&results);
+        Ok::<_, surmise::Error>(())
+    });
+    program.module.functions[1] = unit.unwrap().function().clone();
+    let (code, remarks) = program.compile(&compiler, true).unwrap();
+    assert_eq!(remarks.last().unwrap().decision, Decision::Inlined(Entrance::Static));
+    assert_eq!(run(&program, &start(&program, &code), "f(Tile)"), "1");
+    assert_eq!(run(&program, &start(&program, &code), "f(Square)"), "deopt class f:3 []");
 }
