@@ -8,6 +8,7 @@ use surmise_ir::{
     Block, CallInfo, Error, Function, Inst, Node, Op, Origin, Reason, Symbol, Type, check_types,
 };
 
+use super::casts::LookupUses;
 use super::splice::{Call, Merge};
 use super::targets::Case;
 use super::{Body, Inliner, Plan, Site};
@@ -18,11 +19,21 @@ impl Inliner<'_> {
     pub(super) fn dispatch(
         &mut self,
         Plan { site, targets, bodies, guards_to }: Plan,
+        lookups: &LookupUses,
     ) -> Result<(), Error> {
+        let cast = lookups.cast(self.function, self.vm, site, &targets);
         let call = self.open(site);
+        if let Some(cast) = cast {
+            self.function.order.retain(site.block, |node| node != cast);
+        }
         let (mut block, count) = (site.block, bodies.len());
         for ((case, body), place) in targets.cases.iter().zip(bodies).zip(1..) {
             let mut args = call.args.clone();
+            // A method that is passed to itself is known here, so its lookup need not run.
+            for arg in args.iter_mut().filter(|arg| **arg == site.method) {
+                let known = Inst::new(Op::Symbol, Type::Ptr, &[]).with(case.method);
+                *arg = self.function.append(block, known, call.origin);
+            }
             let mut entrance = block;
             if let Some(key) = targets.key {
                 let reason = if key == site.method { Reason::TARGET } else { Reason::CLASS };
@@ -49,7 +60,7 @@ impl Inliner<'_> {
         }
         if targets.key.is_some() && guards_to.is_none() {
             self.function.cold[block] |= targets.is_complete;
-            self.call_after_all(block, site, &call);
+            self.call_after_all(block, site, &call, cast);
         }
         Ok(())
     }
@@ -141,22 +152,27 @@ impl Inliner<'_> {
     }
 
     /// Makes the original call in `block`, with a lookup of its own, so that other paths need none.
-    fn call_after_all(&mut self, block: Block, site: Site, call: &Call) {
+    fn call_after_all(&mut self, block: Block, site: Site, call: &Call, cast: Option<Node>) {
         let function = &mut *self.function;
+        let cast = cast.map(|guard| (function.nodes.args[guard][0], guard));
         let entry = function.nodes.args[site.call][0];
         let is_lookup =
             matches!(function.nodes.ops[site.method], Op::VirtualMethod | Op::InterfaceMethod);
-        let mut copy = |node: Node, first: Option<Node>| {
+        let mut copy = |node: Node, replaced: &[(Node, Node)]| {
             let inst = function.nodes.inst(node);
-            let mut args = SmallVec::<[Node; 8]>::from_slice(inst.args);
-            args[0] = first.unwrap_or(args[0]);
+            let replace = |&arg| replaced.iter().find(|it| it.0 == arg).map_or(arg, |it| it.1);
+            let args: SmallVec<[Node; 8]> = inst.args.iter().map(replace).collect();
             let Inst { op, ty, immediate, .. } = inst;
             let op = if op == Op::Invoke { Op::Call } else { op };
             function.append(block, Inst { op, ty, args: &args, immediate }, call.origin)
         };
-        let method = is_lookup.then(|| copy(site.method, None));
-        let entry = copy(entry, method);
-        let node = copy(site.call, Some(entry));
+        if let Some((condition, guard)) = cast {
+            let condition = (condition, copy(condition, &[]));
+            copy(guard, &[condition]);
+        }
+        let method = (site.method, if is_lookup { copy(site.method, &[]) } else { site.method });
+        let entry = (entry, copy(entry, &[method]));
+        let node = copy(site.call, &[entry, method]);
         self.memory.settled.push(node);
         let block = call.catch(function, block, node);
         let types = &self.declarations.signature(call.signature).results;

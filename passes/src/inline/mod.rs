@@ -5,6 +5,7 @@
 //! next round more targets. The rounds and all work on callees are bounded by the [`Budget`].
 
 mod callees;
+mod casts;
 mod dispatch;
 mod splice;
 mod targets;
@@ -24,6 +25,7 @@ use crate::remark::{Decision, Entrance, Refusal, Remark};
 use crate::vm::Budget;
 use crate::vm::{Pattern, Vm};
 use crate::{Branches, ControlFlow, DeadCode, Reducer, Simplify};
+use casts::LookupUses;
 use targets::Targets;
 
 /// Even tiny callees nest no deeper.
@@ -163,7 +165,8 @@ impl Inliner<'_> {
         }
         // From the end of each block, so that cutting it moves each node once.
         plans.sort_by_key(|plan| Reverse((plan.site.block, plan.site.position)));
-        plans.into_iter().try_for_each(|plan| self.dispatch(plan))?;
+        let lookups = LookupUses::count(self.function);
+        plans.into_iter().try_for_each(|plan| self.dispatch(plan, &lookups))?;
         let Inline { pruner, tidy, remarks, .. } = self.memory;
         pruner.run(self.function);
         tidy.run(self.function, self.declarations, self.vm);
