@@ -14,12 +14,12 @@ macro_rules! bundle {
 }
 
 pub const ALL: &[Bundled] = bundle! {
-    "shapes": 8000,
-    "trees": 600,
-    "nbody": 50000,
-    "pipeline": 4000,
-    "sorting": 200000,
-    "exceptions": 3000,
-    "subclass": 6000,
-    "evaluator": 60000,
+    "shapes": 16000,
+    "trees": 1000,
+    "nbody": 80000,
+    "pipeline": 6000,
+    "sorting": 300000,
+    "exceptions": 5000,
+    "subclass": 10000,
+    "evaluator": 400000,
 };
