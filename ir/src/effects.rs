@@ -28,7 +28,8 @@ impl Hash for HeapLocation {
     /// Locations seldom differ in anything but their address.
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64((self.base.index() as u64) << 32 | u64::from(self.offset as u32));
+        let within = self.offset as u32 ^ (self.index.index() as u32).rotate_left(16);
+        state.write_u64((self.base.index() as u64) << 32 | u64::from(within));
     }
 }
 

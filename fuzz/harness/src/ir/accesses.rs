@@ -176,6 +176,32 @@ impl Body<'_, '_> {
         self.builder.store(address, new, access);
     }
 
+    /// An atomic access to an aligned place that plain ones reach too, or a fence.
+    pub(super) fn atomic(&mut self) {
+        let ty = self.choices.pick(&[Type::I32, Type::I64, Type::Ptr, Type::Ref, Type::Tagged]);
+        let base = if self.choices.one_in(2) { self.indexed(0, true) } else { self.base() };
+        let offset = (1 + self.choices.below(3) as i32) * REGION + self.choices.pick(&[0, 8, 16]);
+        let address = self.with_constant(Op::Add, Type::Ptr, base, offset.into());
+        let found = match self.choices.below(8) {
+            0 => return self.builder.fence(),
+            1 => return self.builder.store_fence(),
+            2 | 3 => {
+                let value = self.expression(ty);
+                return self.builder.atomic_store(address, value);
+            }
+            4..=6 if !ty.is_wide() => {
+                let expected = match self.choices.one_in(2) {
+                    true => self.builder.load(ty, address, Access::new(Heap::WORLD, 0)),
+                    false => self.expression(ty),
+                };
+                let new = if self.choices.one_in(4) { expected } else { self.expression(ty) };
+                self.builder.compare_swap(address, expected, new)
+            }
+            _ => self.builder.atomic_load(ty, address),
+        };
+        self.keep(ty, found);
+    }
+
     /// Mixes the bits of `values` into a word of memory.
     pub(super) fn observe(&mut self, values: &[(Type, Value)]) {
         let (memory, access) = (self.memory(), Access::new(self.program.heaps[0], CHECKSUM));

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use surmise::ir::{Builder, Label, Liveness, Op, Reason, Resume, TrapCode, Type, Value};
+use surmise::ir::{
+    Access, Builder, Label, Liveness, NegativeZero, Op, Reason, Resume, TrapCode, Type, Value,
+};
 
 use super::control::LoopStyle;
 use super::program::Program;
@@ -36,7 +38,7 @@ pub(super) struct Body<'g, 'b> {
 }
 
 impl<'g, 'b> Body<'g, 'b> {
-    pub(super) const LOCALS: u32 = 256;
+    pub(super) const LOCALS: u32 = 288;
 
     pub(super) fn generate(
         program: &'g Program<'g>,
@@ -72,10 +74,20 @@ impl<'g, 'b> Body<'g, 'b> {
     fn declare_variables(&mut self, types: impl Iterator<Item = Type>) {
         let zero = self.builder.i32(0);
         (0..DEPTH_LIMIT).for_each(|counter| self.builder.set_local(counter, zero));
-        let params = &self.program.signature(self.program.functions[self.index]).params;
+        let own = self.program.functions[self.index];
+        let (params, passed) =
+            (self.program.arguments(own), self.program.signature(own).params.len());
         for (ty, index) in params.iter().copied().chain(types).zip(0..) {
-            let is_param = (index as usize) < params.len();
-            let value = if is_param { self.builder.param(index) } else { self.input(ty, index) };
+            let value = match index as usize {
+                // The address of the spread arguments differs from run to run.
+                0 if own.call.spread > 0 => self.input(ty, index),
+                place if place < passed => self.builder.param(index),
+                place if place < params.len() => {
+                    let (area, offset) = (self.builder.param(0), 8 * (place - passed) as i32);
+                    self.builder.load(ty, area, Access::new(self.program.stack_heap, offset))
+                }
+                _ => self.input(ty, index),
+            };
             self.builder.set_local(DEPTH_LIMIT + index, value);
             self.variables.push(ty);
             self.assignable.end += 1;
@@ -85,7 +97,9 @@ impl<'g, 'b> Body<'g, 'b> {
     /// A statement after which control can go on.
     pub(super) fn statement(&mut self) {
         match self.choices.below(32) {
-            0..=8 => {
+            7 => self.checked_arithmetic(),
+            8 => self.atomic(),
+            0..=6 => {
                 let (local, ty) = self.target();
                 let value = self.expression(ty);
                 self.builder.set_local(local, value);
@@ -164,6 +178,22 @@ impl<'g, 'b> Body<'g, 'b> {
             let code = self.trap_code();
             self.builder.trap_if(condition, code);
         }
+    }
+
+    /// Its operands are usually small enough to let the run go on.
+    fn checked_arithmetic(&mut self) {
+        let op = self.choices.pick(&[Op::Add, Op::Sub, Op::Mul, Op::Mul, Op::DivS, Op::RemS]);
+        let args = [(); 2].map(|()| match self.choices.pick(&[17, 17, 16, 16, 1, 0, -1, -1]) {
+            -1 => self.constant(Type::I32),
+            count => {
+                let x = self.expression(Type::I32);
+                self.with_constant(Op::ShrS, Type::I32, x, count)
+            }
+        });
+        let zero = self.choices.pick(&[NegativeZero::Ignored, NegativeZero::Checked]);
+        let state = self.state();
+        let result = self.builder.checked(op, args, zero, state);
+        self.keep(Type::I32, result);
     }
 
     pub(super) fn trap_code(&mut self) -> TrapCode {

@@ -38,6 +38,7 @@ impl Body<'_, '_> {
         let tail_callee = self.later_function(|callee| {
             is_fast(own)
                 && is_fast(callee)
+                && callee.call.spread == 0
                 && program.signature(callee).results == *results
                 && (own.is_repinned || !callee.is_repinned)
         });
@@ -45,7 +46,7 @@ impl Body<'_, '_> {
             Some(callee) if !self.choices.one_in(3) => {
                 let repins = own.is_repinned && self.choices.one_in(2);
                 let (args, address) = (self.arguments(callee, repins), self.address_of(callee));
-                let call = CallInfo { repins, ..callee.signature.into() };
+                let call = CallInfo { repins, ..callee.call };
                 self.builder.tail_call(call, address, &args);
             }
             _ if self.choices.one_in(8) => self.throw(),
@@ -70,7 +71,7 @@ impl Body<'_, '_> {
     fn arguments(&mut self, callee: Callee, repins: bool) -> Vec<Value> {
         let pins = if repins { self.program.declarations.pinned() } else { 0 };
         let mut args: Vec<_> = (0..pins).map(|_| self.pinnable()).collect();
-        args.extend(self.values(&self.program.signature(callee).params));
+        args.extend(self.values(self.program.arguments(callee)));
         args
     }
 
@@ -88,7 +89,7 @@ impl Body<'_, '_> {
         if !repins && self.choices.one_in(4) {
             args.push(self.state());
         }
-        let call = CallInfo { repins, ..callee.signature.into() };
+        let call = CallInfo { repins, ..callee.call };
         let results = self.builder.call(call, address, &args);
         for (index, &ty) in self.program.signature(callee).results.iter().enumerate() {
             if !self.choices.one_in(5) {

@@ -1,6 +1,6 @@
 //! Statements that branch. Every cycle counts down a local, so each function ends.
 
-use surmise::ir::{Handler, Label, Loop, Op, Type, Value};
+use surmise::ir::{Handler, Label, Loop, Op, Reason, Type, Value};
 
 use super::body::{Body, DEPTH_LIMIT};
 
@@ -55,6 +55,10 @@ impl Body<'_, '_> {
             26 | 27 => self.builder.jump(self.choices.pick(&self.exits)),
             28 => self.leave(),
             29 | 30 if self.has_handler || self.index > 0 => self.throw(),
+            22 if self.choices.one_in(2) => {
+                let state = self.state();
+                self.builder.deoptimize(state, Reason::UNVISITED);
+            }
             31 if self.choices.one_in(4) => {
                 let code = self.trap_code();
                 self.builder.trap(code);

@@ -185,6 +185,7 @@ impl Body<'_, '_> {
             8 | 9 => self.constant(ty),
             10 => self.load(ty, 0),
             11 if ty == Type::Ptr => self.base(),
+            11 if ty == Type::Ref => self.builder.object(self.program.memory),
             11 if ty == Type::I32 => self.frame_fact(),
             _ => self.variable(ty),
         }

@@ -1,7 +1,7 @@
 //! The plan of a module: its declarations, and the bytes from which each body is generated.
 
 use surmise::ir::{
-    Builder, BuilderMemory, Convention, Declarations, Function, Heap, Module, Signature,
+    Builder, BuilderMemory, CallInfo, Convention, Declarations, Function, Heap, Module, Signature,
     SignatureId, Symbol, Type, Verbatim,
 };
 
@@ -16,6 +16,8 @@ pub(super) struct Callee {
     pub(super) signature: SignatureId,
     /// Every call of it repins, so its tail calls may too.
     pub(super) is_repinned: bool,
+    /// How it is called. Only with spread arguments does that differ from its own signature.
+    pub(super) call: CallInfo,
 }
 
 /// Functions call only later ones, so nothing recurses. The first is the one that is run.
@@ -43,10 +45,13 @@ impl<'a> Program<'a> {
             ["elements", "linear", "stack"].map(|name| child(Heap::WORLD, name));
         let heaps = [child(field, "x"), child(field, "y"), elements, linear];
 
-        let mut declare = |name: &str, signature, is_repinned| Callee {
-            symbol: declarations.declare_symbol(name),
-            signature: declarations.declare_signature(signature).unwrap(),
-            is_repinned,
+        let mut declare = |name: &str, mut own: Signature, is_repinned, spread: Vec<Type>| {
+            own.params.splice(..0, spread.first().map(|_| Type::Ptr));
+            let called = Signature { params: [&own.params[..], &spread].concat(), ..own.clone() };
+            let [signature, called] =
+                [own, called].map(|it| declarations.declare_signature(it).unwrap());
+            let call = CallInfo::from(called).spreading(spread.len() as u16);
+            Callee { symbol: declarations.declare_symbol(name), signature, is_repinned, call }
         };
         let mut results = choices.types();
         let functions: Vec<_> = (0..=choices.below(5))
@@ -58,10 +63,12 @@ impl<'a> Program<'a> {
                 let is_c = results.len() < 2 && choices.one_in(3);
                 let convention = if is_c { Convention::C } else { Convention::Fast };
                 let signature = Signature::new(convention, &choices.types(), &results);
-                declare(&format!("f{index}"), signature, index == 0 || choices.one_in(4))
+                let spread = if index > 0 && choices.one_in(4) { choices.types() } else { vec![] };
+                declare(&format!("f{index}"), signature, index == 0 || choices.one_in(4), spread)
             })
             .collect();
-        let host = host::FUNCTIONS.iter().map(|f| declare(f.name, f.signature(heaps[0]), false));
+        let host =
+            host::FUNCTIONS.iter().map(|f| declare(f.name, f.signature(heaps[0]), false, vec![]));
         let host = host.collect();
 
         let memory = declarations.declare_symbol("memory");
@@ -74,6 +81,11 @@ impl<'a> Program<'a> {
 
     pub(super) fn signature(&self, callee: Callee) -> &Signature {
         self.declarations.signature(callee.signature)
+    }
+
+    /// The types of the arguments in a call of `callee`.
+    pub(super) fn arguments(&self, callee: Callee) -> &[Type] {
+        &self.declarations.signature(callee.call.signature).params
     }
 
     /// Builds the same function, whatever the builder folds.

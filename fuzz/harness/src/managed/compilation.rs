@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use surmise::ir::{Access, Builder, BuilderMemory, Function, Symbol, Verbatim};
+use surmise::ir::{Access, Builder, BuilderMemory, Function, Symbol, Type, Verbatim};
 use surmise::vm::{Callee, Description, Feedback, OnlyMethod, Pattern, Seen, Slot, Term, Vm};
 use surmise::{Error, Session, Unit};
 use surmise_test_vm::CLASSES;
@@ -90,7 +90,8 @@ impl<'a> Compilation<'a> {
                     pattern.result = Some(match (loaded, argument(result)) {
                         (Some((to, term)), _) if to == result => term,
                         (_, Some(index)) => Term::Argument(index),
-                        _ if result.ty() == surmise::ir::Type::Ref => return None,
+                        _ if result.ty() == Type::Ref => return None,
+                        _ if result.ty() == Type::Tagged => Term::Boxed(Type::I32, result.0.into()),
                         _ => Term::Constant(result.ty(), result.initial()),
                     });
                     return Some(pattern);

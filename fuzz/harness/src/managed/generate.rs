@@ -23,6 +23,7 @@ pub(super) struct Plan {
     pub(super) variables: u32,
     /// Whether some objects are no instances of `Base`.
     pub(super) has_others: bool,
+    has_gotos: bool,
     /// The classes that are allocated most.
     pub(super) palette: Vec<usize>,
 }
@@ -50,7 +51,8 @@ pub(super) fn generate(bytes: &[u8]) -> Bytecode {
         start..end
     });
     let palette = (0..=choices.below(5)).map(|_| BASE + choices.below(7) as usize).collect();
-    let mut plan = Plan { methods, slots, variables, has_others, palette };
+    let mut plan =
+        Plan { methods, slots, variables, has_others, has_gotos: choices.one_in(4), palette };
 
     // Most callees are small enough to be inlined.
     let weights: Vec<_> = (0..end)
@@ -89,6 +91,10 @@ pub(super) struct Body<'a> {
     depth: u32,
     /// Where a statement may jump to leave a construct or to go on with a loop.
     exits: Vec<u32>,
+    /// The start of each statement that is within no monitor, and the jumps that may go to any.
+    landings: Vec<u32>,
+    gotos: Vec<(u32, u32)>,
+    monitors: u32,
     /// The registers of the constructs around the statement, which it only reads.
     pub(super) scoped: Vec<Reg>,
     /// The variable whose low bits limit the innermost loop.
@@ -99,7 +105,7 @@ pub(super) struct Body<'a> {
 impl<'a> Body<'a> {
     fn generate(plan: &'a Plan, index: usize, bytes: &'a [u8], is_tiny: bool) -> Vec<Instruction> {
         let (code, labels, handler, depth, exits, scoped, limit, temporaries) = Default::default();
-        let choices = Choices::new(bytes);
+        let (choices, (landings, gotos, monitors)) = (Choices::new(bytes), Default::default());
         let mut body = Self {
             plan,
             index,
@@ -109,6 +115,9 @@ impl<'a> Body<'a> {
             handler,
             depth,
             exits,
+            landings,
+            gotos,
+            monitors,
             scoped,
             limit,
             temporaries,
@@ -124,6 +133,9 @@ impl<'a> Body<'a> {
                 variables.for_each(|reg| body.emit(Action::Observe(reg)));
             }
             body.leave();
+        }
+        for (label, choice) in body.gotos {
+            body.labels[label as usize] = body.landings[choice as usize % body.landings.len()];
         }
         let targets = body.code.iter_mut().flat_map(Instruction::targets_mut);
         targets.for_each(|target| *target = body.labels[*target as usize]);
@@ -174,6 +186,10 @@ impl<'a> Body<'a> {
     }
 
     fn statement(&mut self) {
+        self.landings.extend((self.monitors == 0).then_some(self.code.len() as u32));
+        if self.plan.has_gotos && self.choices.one_in(10) {
+            return self.goto();
+        }
         if self.depth == DEPTH_LIMIT || !self.choices.one_in(3 + self.depth) {
             return self.simple_statement();
         }
@@ -192,6 +208,20 @@ impl<'a> Body<'a> {
         self.depth -= 1;
         self.scoped.truncate(scope);
         self.bind(end);
+    }
+
+    /// Jumps anywhere, which makes loops that overlap or have several entries.
+    fn goto(&mut self) {
+        let (target, is_due) = (self.label(), self.is_count_low());
+        self.gotos.push((target, self.choices.below(256)));
+        self.emit(Action::Branch(is_due, true, target));
+    }
+
+    /// A condition that holds only the first few times that any method asks.
+    pub(super) fn is_count_low(&mut self) -> Reg {
+        let (count, limit) = (self.temporary(Type::I32), self.choices.pick(&[6, 3, 12]));
+        self.emit(Action::Count(count));
+        self.with_int(Op::LtS, count, limit)
     }
 
     fn statements(&mut self) {
@@ -270,7 +300,9 @@ impl<'a> Body<'a> {
         let (held, object) = (self.own(Type::Ref), self.source(Type::Ref));
         self.emit(Action::Move(held, object));
         self.emit(Action::Lock(held));
+        self.monitors += 1;
         self.statements();
+        self.monitors -= 1;
         self.emit(Action::Unlock(held));
     }
 

@@ -117,6 +117,8 @@ impl Case<'_> {
             (&self.setting.bytecode.methods[0].shape, Choices::new(self.inputs));
         for call in 0..CALLS {
             before_call(call);
+            let count = machine.counter.swap(0, SeqCst);
+            machine.observe(NanBoxing::encode(Type::I32, count as u64));
             machine.thread.countdown.store(stress.failing_guard << call, SeqCst);
             machine.thread.invalidation_countdown.store(stress.invalidating_call << call, SeqCst);
             let args = shape.params.iter().map(|it| argument(&machine, it.ty(), &mut choices));

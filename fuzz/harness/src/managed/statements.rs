@@ -64,7 +64,7 @@ impl Body<'_> {
     }
 
     /// Temporaries take turns. An early reuse gives another program, which is as good.
-    fn temporary(&mut self, ty: Type) -> Reg {
+    pub(super) fn temporary(&mut self, ty: Type) -> Reg {
         self.temporaries += 1;
         Reg::new(ty, self.plan.variables + self.temporaries % TEMPORARIES)
     }
@@ -298,9 +298,7 @@ impl Body<'_> {
         };
         let slot = plan.slots.iter().position(|methods| methods.contains(&callee));
         if slot.map_or(callee, |slot| plan.slots[slot].start) <= self.index {
-            let count = self.temporary(Type::I32);
-            self.emit(Action::Count(count));
-            let is_low = self.with_int(Op::LtS, count, 6);
+            let is_low = self.is_count_low();
             self.emit(Action::Branch(is_low, false, skip));
         }
 

@@ -345,6 +345,15 @@ impl Translator<'_, '_> {
     fn allocate(&mut self, class: usize) -> Value {
         let state = (self.style & 4 != 0).then(|| self.state(Resume::Before));
         let (bytes, class) = (self.builder.i32(OBJECT_BYTES as i32), self.class(class));
+        let bytes = match self.style % 16 {
+            // A size that is not known when the code is compiled.
+            15 => {
+                let (zero, other) = (self.builder.constant(Type::Ptr, 0), self.builder.i32(0));
+                let is_null = self.builder.binary(Op::Eq, class, zero);
+                self.builder.select(is_null, other, bytes)
+            }
+            _ => bytes,
+        };
         let object = self.builder.allocate(bytes, state);
         self.builder.store_field(object, class, CLASS);
         if self.style & 24 == 8 {
