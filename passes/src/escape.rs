@@ -3,7 +3,7 @@
 //! Their fields become values, and each state that mentions one tells how to rebuild it. An object
 //! in a field of another is freed by the round after that one's.
 //!
-//! A round is linear in nodes, and in blocks times fields, which is bounded.
+//! A round is linear in nodes, and in fields times blocks and exits, which is bounded.
 
 use smallvec::SmallVec;
 use surmise_ir::{
@@ -18,7 +18,7 @@ use crate::forwarding::Forwarding;
 const BYTE_LIMIT: u64 = 256;
 /// The most objects that one round removes: a set of them is one word.
 const OBJECT_LIMIT: usize = u64::BITS as usize;
-/// The most blocks times fields.
+/// The most fields times blocks and exits. Each exit may have to describe every field.
 const WORK_LIMIT: usize = 1 << 18;
 
 surmise_ir::entity! {
@@ -148,11 +148,16 @@ impl Escape {
             .filter(|&node| nodes.ops[node] == Op::Virtual)
             .map(|node| nodes.immediates[node] + 1);
         let mut number = numbers.max().unwrap_or(0);
+        let is_exit = |&node: &Node| {
+            nodes.types[node] != Type::State && nodes.split_state(&nodes.args[node]).1.is_some()
+        };
+        let listed = function.order.keys().flat_map(|block| &function.order[block]);
+        let points = function.graph.len() + listed.copied().filter(is_exit).count();
         for id in self.objects.keys() {
             let object = &mut self.objects[id];
             let width = self.row.len() + object.fields.len();
             object.escapes |= self.removed.len() == OBJECT_LIMIT
-                || width * function.graph.len() > WORK_LIMIT
+                || width.saturating_mul(points) > WORK_LIMIT
                 || number > u32::MAX.into();
             if !object.escapes {
                 let name = Inst { op: Op::Virtual, ty: Type::Ref, args: &[], immediate: number };

@@ -14,7 +14,7 @@ use crate::vm::Vm;
 /// The most nodes between a cast and its call.
 const REACH: usize = 16;
 
-/// How often each lookup of a method is used.
+/// How often each lookup of a method, or of its code, is used.
 pub(super) struct LookupUses(FxHashMap<Node, usize>);
 
 impl LookupUses {
@@ -22,7 +22,7 @@ impl LookupUses {
         let mut uses = FxHashMap::default();
         for &node in order.keys().flat_map(|block| phis[block].iter().chain(&order[block])) {
             for &arg in &nodes.args[node] {
-                if matches!(nodes.ops[arg], Op::VirtualMethod | Op::InterfaceMethod) {
+                if matches!(nodes.ops[arg], Op::VirtualMethod | Op::InterfaceMethod | Op::Entry) {
                     *uses.entry(arg).or_default() += 1;
                 }
             }
@@ -43,6 +43,7 @@ impl LookupUses {
         let as_argument = nodes.args[site.call].iter().filter(|&&arg| arg == site.method).count();
         self.0.get(&site.method).filter(|&&uses| uses == 1 + as_argument)?;
         let own = [site.method, nodes.args[site.call][0]];
+        self.0.get(&own[1]).filter(|&&uses| uses == 1)?;
         let mut earlier = order[site.block][..site.position].iter().rev().take(REACH);
         let &guard = earlier.find(|node| !nodes.ops[**node].is_pure() && !own.contains(node))?;
         let [condition, _] = nodes.matches(guard, Op::Guard)?;
@@ -51,4 +52,17 @@ impl LookupUses {
         let mut classes = targets.cases.iter().flat_map(|case| &case.keys);
         classes.all(|&class| vm.is_subclass(class, target) == Some(true)).then_some(guard)
     }
+}
+
+/// Takes `cast` out of the block of `site`, whose call is gone, and the lookups after it. Left
+/// there, they would stand in for those of the call that is left, and run without the cast.
+pub(super) fn remove_cast(Function { nodes, order, .. }: &mut Function, site: Site, cast: Node) {
+    let removed = [cast, site.method, nodes.args[site.call][0]];
+    let listed = &mut order[site.block];
+    let mut kept = listed.iter().rposition(|&node| node == cast).unwrap_or(listed.len());
+    for index in kept..listed.len() {
+        listed[kept] = listed[index];
+        kept += usize::from(!removed.contains(&listed[index]));
+    }
+    order.truncate(site.block, kept);
 }

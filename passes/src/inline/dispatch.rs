@@ -8,7 +8,7 @@ use surmise_ir::{
     Block, CallInfo, Error, Function, Inst, Node, Op, Origin, Reason, Symbol, Type, check_types,
 };
 
-use super::casts::LookupUses;
+use super::casts::{LookupUses, remove_cast};
 use super::splice::{Call, Merge};
 use super::targets::Case;
 use super::{Body, Inliner, Plan, Site};
@@ -18,14 +18,15 @@ use crate::vm::{Pattern, Term};
 impl Inliner<'_> {
     pub(super) fn dispatch(
         &mut self,
-        Plan { site, targets, bodies, guards_to }: Plan,
+        Plan { mut site, targets, bodies, guards_to }: Plan,
         lookups: &LookupUses,
     ) -> Result<(), Error> {
+        // Opening an invoke takes the results out of the next block, so calls there move up.
+        let position = self.function.order[site.block].iter().rposition(|&node| node == site.call);
+        site.position = position.expect("later calls of a block are opened first");
         let cast = lookups.cast(self.function, self.vm, site, &targets);
         let call = self.open(site);
-        if let Some(cast) = cast {
-            self.function.order.retain(site.block, |node| node != cast);
-        }
+        cast.into_iter().for_each(|cast| remove_cast(self.function, site, cast));
         let (mut block, count) = (site.block, bodies.len());
         for ((case, body), place) in targets.cases.iter().zip(bodies).zip(1..) {
             let mut args = call.args.clone();
@@ -68,16 +69,13 @@ impl Inliner<'_> {
     /// Takes the call out of its block, which is left without a terminator.
     fn open(&mut self, site: Site) -> Call {
         let function = &mut *self.function;
-        // Opening an invoke takes the results out of the next block, so calls there move up.
-        let position = function.order[site.block].iter().rposition(|&node| node == site.call);
-        let position = position.expect("later calls of a block are opened first");
         let (returned, thrown) = match function.graph.successors[site.block] {
             [returned, thrown] if function.nodes.ops[site.call] == Op::Invoke => {
                 (returned, Some(thrown))
             }
-            _ => (cut_after(function, site.block, position), None),
+            _ => (cut_after(function, site.block, site.position), None),
         };
-        function.order.truncate(site.block, position);
+        function.order.truncate(site.block, site.position);
         function.graph.successors.truncate(site.block, 0);
         let (args, state) = function.nodes.split_state(&function.nodes.args[site.call][1..]);
         Call {
