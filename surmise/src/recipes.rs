@@ -12,14 +12,19 @@ pub struct Recipes<R> {
 }
 
 impl<R: Copy + Ord> Recipes<R> {
-    /// Declares a symbol for each recipe. Their names must differ.
+    /// Declares a symbol for each recipe.
+    ///
+    /// # Panics
+    /// If two have the same name.
     pub fn declare(
         declarations: &mut Declarations,
         named: impl IntoIterator<Item = (R, String)>,
     ) -> Self {
         let declare = |(recipe, name)| (recipe, declarations.declare_symbol(name));
         let symbols: BTreeMap<_, _> = named.into_iter().map(declare).collect();
-        Self { recipes: symbols.iter().map(|(&recipe, &it)| (it, recipe)).collect(), symbols }
+        let recipes: BTreeMap<_, _> = symbols.iter().map(|(&recipe, &it)| (it, recipe)).collect();
+        assert_eq!(recipes.len(), symbols.len(), "each recipe has a name of its own");
+        Self { symbols, recipes }
     }
 
     /// The symbol of `recipe`.

@@ -76,7 +76,7 @@ impl Heap {
     fn allocate_slowly(&self, bytes: usize, roots: Roots<'_>) -> Option<Object> {
         // A semispace always keeps room for all of the nursery.
         let fits_in = |size: usize| size.checked_sub(self.old().len()) >= Some(bytes);
-        self.collect(self.is_restless || !fits_in(self.major_at.get()), roots);
+        self.collect(self.is_restless || !fits_in(self.major_at.get() - NURSERY), roots);
         if !fits_in(SEMISPACE - NURSERY) {
             return None;
         }

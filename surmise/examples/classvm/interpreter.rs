@@ -11,7 +11,7 @@ use crate::operations::{binary, cast, element};
 use crate::value::{Fault, Value};
 use crate::vm::{Completion, Vm};
 
-/// No call starts above this slot, or with this many frames.
+/// No call or compiled loop starts above this slot, and no call with this many frames.
 const CALL_LIMIT: usize = 1 << 18;
 const DEPTH_LIMIT: usize = 1 << 15;
 /// The rest is for the frames of one deoptimization, which must not fail.
@@ -258,7 +258,9 @@ impl Vm {
                     self.move_to(frame.offset);
                     stack.push(self.operate(*op, [operand, Value::NULL], site)?);
                 }
-                Op::Loop if self.is_hot(&site.heat) => return Ok(Transfer::Loop),
+                Op::Loop if self.is_hot(&site.heat) && frame.base <= CALL_LIMIT => {
+                    return Ok(Transfer::Loop);
+                }
                 Op::Loop => {}
                 Op::Next(exit) => {
                     let (array, index) = (cast(stack.peek(1), ARRAY)?, stack.peek(0).to_int()?);

@@ -140,6 +140,20 @@ fn numbers_mean_the_same_in_both_tiers() {
 }
 
 #[test]
+fn a_slot_or_a_name_is_not_taken_for_another() {
+    let source = "
+        interface Named { fn name(); }
+        class array implements Named { fn size() { return 1; } fn name() { return 20; } }
+        class Large extends array { fn size() { return 300; } }
+        fn main(size) {
+          var sum = 0;
+          for i in 0..10 { for it in [new array(), new Large()] { sum += it.name() + it.size(); } }
+          print(sum);
+        }";
+    Case::new(source, 0).printing(&["3410"]).check_all();
+}
+
+#[test]
 fn every_way_out_runs_finally() {
     let source = "
         class Log { var sum; }

@@ -10,7 +10,7 @@ use surmise::vm::{Callee, Description, Feedback, OnlyMethod, Pattern, Seen, Slot
 
 use super::description::{Recipe, World};
 use super::graph::{self, Start};
-use crate::bytecode::{ClassId, Field, MethodId, Op, SelectorId};
+use crate::bytecode::{ClassId, Field, Kind, MethodId, Op, SelectorId};
 use crate::feedback::{FAILED, OTHER, Profile};
 use crate::vm::{Method, Vm};
 
@@ -60,11 +60,13 @@ impl Snapshot {
     }
 
     fn selector(&self, class: Symbol, slot: Slot) -> Option<&SelectorId> {
-        let (owner, index) = match slot {
-            Slot::Virtual(index) => (class, index),
-            Slot::Interface(interface, index) => (interface, index),
+        let (owner, kind, index) = match slot {
+            Slot::Virtual(index) => (class, Kind::Instance, index),
+            Slot::Interface(interface, index) => (interface, Kind::Interface, index),
         };
-        self.world.program.class(self.world.id(owner)).slots.get(index as usize)
+        // That a class implements an interface tells nothing about its virtual slots.
+        let owner = self.world.program.class(self.world.id(owner));
+        owner.slots.get(index as usize).filter(|_| owner.kind == kind)
     }
 
     /// The body of `method`, if it only stores arguments in fields and gives a field or a constant.

@@ -10,8 +10,9 @@ const NAME_LIMIT: usize = 1024;
 
 impl<'a> Parser<'a> {
     pub(super) fn declarations(&mut self) -> Parsed {
-        let closures = (0..PARAM_LIMIT).map(|count| (format!("closure/{count}"), Kind::Closure));
-        let builtin = [("array".into(), Kind::Array), ("string".into(), Kind::String)];
+        // These names have a space, so that no class of the program's has one of them.
+        let closures = (0..PARAM_LIMIT).map(|count| (format!("a closure/{count}"), Kind::Closure));
+        let builtin = [("an array".into(), Kind::Array), ("a string".into(), Kind::String)];
         for (name, kind) in builtin.into_iter().chain(closures) {
             self.program.classes.push(ClassCode { name, kind, ..ClassCode::default() });
         }
