@@ -35,15 +35,16 @@ fn run_steps(module: &Arc<[u8]>) -> [f64; STEPS.len()] {
     let cached = compiler().with_cache(Store::open(folder.path().join("cache")).unwrap()).unwrap();
     let program = Program::parse(Arc::clone(module), cached.options().target).unwrap();
     let declarations = program.declarations();
-    let symbols = program.optimized_ir(&cached, |unit| unit.function().symbol).unwrap();
+    let symbols = program.map_ir(&cached, |unit| Ok(unit.function().symbol)).unwrap();
     let key = |symbol| Key::new(declarations.symbol_name(symbol));
     let open = || cached.open_cache(Key::new("IR")).unwrap();
 
     let write_ir = || {
         let cache = open();
-        let compiled = program.optimized_ir(&cached, |unit| {
+        let compiled = program.map_ir(&cached, |unit| {
+            let unit = unit.optimize()?;
             cache.put_ir(key(unit.function().symbol), declarations, unit.function(), &[]);
-            unit.compile().unwrap()
+            unit.compile()
         });
         compiled.unwrap()
     };

@@ -6,7 +6,9 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use clap_complete::Shell;
 use surmise::cache::Store;
 use surmise::{Options, Target};
 
@@ -28,6 +30,11 @@ pub enum Command {
     Wast(Wast),
     /// Inspect or empty the cache of compiled code
     Cache(Cache),
+    /// Write a script that completes this command in a shell
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
 }
 
 #[derive(Args)]
@@ -38,6 +45,9 @@ pub struct Run {
     /// Let the program use a folder, optionally under another name
     #[arg(long = "dir", value_name = "HOST[::GUEST]", value_parser = Mount::parse)]
     pub mounts: Vec<Mount>,
+    /// Tell a profiler or a debugger about the compiled code
+    #[arg(long = "tool", value_enum, value_name = "TOOL")]
+    pub tools: Vec<Tool>,
     #[command(flatten)]
     pub compiling: Compiling,
     /// The program, then its own arguments
@@ -53,6 +63,16 @@ pub enum Tier {
     Interp,
     /// Optimize as early as possible
     Eager,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Tool {
+    /// Write /tmp/perf-PID.map, for `perf report`
+    PerfMap,
+    /// Write jit-PID.dump in the current folder, for `perf inject --jit`
+    Jitdump,
+    /// Give gdb the names and frames of functions
+    Gdb,
 }
 
 /// A folder that the program may use.
@@ -77,9 +97,12 @@ pub struct Compile {
     /// What to write
     #[arg(long, value_enum, default_value_t = Emit::Obj)]
     pub emit: Emit,
-    /// Where to write it, or - for standard output [default: NAME.o for obj, NAME.sira for archive, else -]
+    /// Where to write it, or - for standard output [default: NAME.o for obj, NAME.sira for archive, NAME.html for html, else -]
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
+    /// Show only the functions whose names hold this text (asm, ir and html)
+    #[arg(long, value_name = "TEXT")]
+    pub only: Option<String>,
     #[command(flatten)]
     pub compiling: Compiling,
     /// The program
@@ -102,6 +125,8 @@ pub enum Emit {
     Ir,
     /// The optimized IR, as an archive
     Archive,
+    /// A page with the IR after each pass, the graph, live ranges and the code
+    Html,
 }
 
 #[derive(Args)]
@@ -159,12 +184,25 @@ pub struct Compiling {
     /// End standard error with a line of JSON about the compilation
     #[arg(long)]
     pub stats: bool,
+    /// Write the time of each pass to standard error
+    #[arg(long)]
+    pub time_passes: bool,
+}
+
+/// Ends the process as a mistake in the arguments does.
+pub fn refuse(message: &str) -> ! {
+    Arguments::command().error(ErrorKind::ArgumentConflict, message).exit()
 }
 
 impl Compiling {
     pub fn options(&self) -> Options {
         let defaults = Options::default();
         let jobs = self.jobs.unwrap_or(defaults.jobs);
-        Options { jobs, verify: self.verify, time_phases: self.stats, ..defaults }
+        Options {
+            jobs,
+            verify: self.verify,
+            time_phases: self.stats || self.time_passes,
+            ..defaults
+        }
     }
 }

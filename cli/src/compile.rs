@@ -8,12 +8,12 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use surmise::code::CompiledFunction;
 use surmise::ir::{Function, Module};
-use surmise::{Compiler, Options, Unit};
+use surmise::{Compiler, Error, Explanation, Options, Unit};
 
-use crate::arguments::{Compile, Emit};
-use crate::cache;
+use crate::arguments::{Compile, Emit, refuse};
 use crate::input::Input;
 use crate::stats::Stats;
+use crate::{cache, progress};
 
 const STANDARD_OUTPUT: &str = "-";
 
@@ -24,23 +24,28 @@ enum Product {
     Code(Vec<CompiledFunction>),
     Text(Vec<String>),
     Archive(Vec<Function>),
+    Page(Vec<Explanation>),
 }
 
 pub fn run(arguments: &Compile, stats: &mut Stats) -> Result<ExitCode> {
-    let Compile { emit, file, .. } = arguments;
+    let Compile { emit, file, only, .. } = arguments;
+    if only.is_some() && matches!(emit, Emit::Obj | Emit::Archive) {
+        refuse("`--only` is for `--emit asm`, `ir` or `html`");
+    }
     let options = arguments.compiling.options();
     let target = arguments.target.unwrap_or(options.target);
     let options = Options { target, standalone: *emit == Emit::Obj, ..options };
-    let compiler = cache::compiler(&arguments.compiling, options);
+    let compiler = progress::show(cache::compiler(&arguments.compiling, options));
     let path = output_path(arguments)?;
 
     let in_file = || file.display().to_string();
     let input = Input::read(file, target).with_context(in_file)?;
-    let product = produce(&compiler, &input, *emit).with_context(in_file)?;
+    let product = produce(&compiler, &input, *emit, only.as_deref()).with_context(in_file)?;
     match &product {
         Product::Code(functions) => stats.record_code(&compiler, functions),
         Product::Text(functions) => stats.record(&compiler, functions.len(), 0),
         Product::Archive(functions) => stats.record(&compiler, functions.len(), 0),
+        Product::Page(functions) => stats.record(&compiler, functions.len(), 0),
     }
 
     let declarations = input.declarations();
@@ -49,6 +54,7 @@ pub fn run(arguments: &Compile, stats: &mut Stats) -> Result<ExitCode> {
             compiler.write_object(declarations, functions, output)
         }
         Product::Code(functions) => compiler.write_listing(declarations, &functions, output),
+        Product::Page(functions) => compiler.write_html(declarations, &functions, output),
         Product::Archive(functions) => {
             output.write_all(&Module { declarations: declarations.clone(), functions }.to_archive())
         }
@@ -61,18 +67,24 @@ pub fn run(arguments: &Compile, stats: &mut Stats) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn produce(compiler: &Compiler, input: &Input, emit: Emit) -> Result<Product> {
+fn produce(compiler: &Compiler, input: &Input, emit: Emit, only: Option<&str>) -> Result<Product> {
     Ok(match (emit, input) {
+        (Emit::Asm, _) if only.is_some() => {
+            Product::Code(map_ir(compiler, input, only, |unit| unit.optimize()?.compile())?)
+        }
         (Emit::Obj | Emit::Asm, Input::Wasm(program)) => Product::Code(program.compile(compiler)?),
         (Emit::Obj | Emit::Asm, Input::Ir(module)) => {
             Product::Code(compiler.compile_module(module)?)
         }
-        (Emit::Ir, _) => Product::Text(optimize(compiler, input, |unit| unit.to_string())?),
+        (Emit::Ir, _) => {
+            Product::Text(map_ir(compiler, input, only, |unit| Ok(unit.optimize()?.to_string()))?)
+        }
+        (Emit::Html, _) => Product::Page(map_ir(compiler, input, only, |unit| unit.explain())?),
         (Emit::Archive, _) => {
-            let functions = optimize(compiler, input, |unit| {
-                let mut function = unit.function().clone();
+            let functions = map_ir(compiler, input, only, |unit| {
+                let mut function = unit.optimize()?.function().clone();
                 function.compact();
-                function
+                Ok(function)
             })?;
             let size = |function: &Function| function.to_bytes(input.declarations()).len() as u64;
             let is_small = functions.iter().map(size).sum::<u64>() <= ARCHIVE_LIMIT;
@@ -82,17 +94,28 @@ fn produce(compiler: &Compiler, input: &Input, emit: Emit) -> Result<Product> {
     })
 }
 
-fn optimize<T: Send>(
+/// What `finish` makes of each function, or `only` of those whose names hold some text.
+fn map_ir<T: Send>(
     compiler: &Compiler,
     input: &Input,
-    finish: impl Fn(Unit<'_, '_>) -> T + Sync,
+    only: Option<&str>,
+    finish: impl Fn(Unit<'_, '_>) -> Result<T, Error> + Sync,
 ) -> Result<Vec<T>> {
-    match input {
-        Input::Wasm(program) => Ok(program.optimized_ir(compiler, finish)?),
+    let finish = |unit: Unit<'_, '_>| {
+        let name = input.declarations().symbol_name(unit.function().symbol);
+        only.is_none_or(|text| name.contains(text)).then(|| finish(unit)).transpose()
+    };
+    let results = match input {
+        Input::Wasm(program) => program.map_ir(compiler, finish)?,
         Input::Ir(module) => compiler.for_each(module.functions.len(), |session, (), index| {
-            Ok(finish(session.load(&module.declarations, &module.functions[index])?.optimize()?))
-        }),
+            finish(session.load(&module.declarations, &module.functions[index])?)
+        })?,
+    };
+    let results: Vec<_> = results.into_iter().flatten().collect();
+    if let Some(text) = only {
+        ensure!(!results.is_empty(), "no function's name holds `{text}`");
     }
+    Ok(results)
 }
 
 fn output_path(Compile { output, emit, file, .. }: &Compile) -> Result<PathBuf> {
@@ -100,6 +123,7 @@ fn output_path(Compile { output, emit, file, .. }: &Compile) -> Result<PathBuf> 
     let path = output.clone().unwrap_or_else(|| match emit {
         Emit::Obj => name.with_extension("o"),
         Emit::Archive => name.with_extension("sira"),
+        Emit::Html => name.with_extension("html"),
         Emit::Asm | Emit::Ir => STANDARD_OUTPUT.into(),
     });
     let is_input =

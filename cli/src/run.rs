@@ -5,19 +5,26 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use clap::CommandFactory;
-use clap::error::ErrorKind;
-use surmise::Compiler;
+use surmise::{Compiler, jit};
 use surmise_wasm::{Module, Program, Store, Wasi, run_wasi};
 
-use crate::arguments::{Arguments, Mount, Run, Tier};
+use crate::arguments::{Mount, Run, Tier, Tool, refuse};
 use crate::input::Input;
 use crate::stats::Stats;
-use crate::{cache, run_ir};
+use crate::{cache, progress, run_ir};
 
 pub fn run(arguments: &Run, stats: &mut Stats) -> Result<ExitCode> {
+    for tool in &arguments.tools {
+        let tool = match tool {
+            Tool::PerfMap => jit::Tool::PerfMap,
+            Tool::Jitdump => jit::Tool::Jitdump(Path::new(".")),
+            Tool::Gdb => jit::Tool::Gdb,
+        };
+        tool.enable().context("cannot make the profiler's file")?;
+    }
     let file = Path::new(&arguments.command[0]);
     let compiler = cache::compiler(&arguments.compiling, arguments.compiling.options());
+    let compiler = progress::show(compiler);
     let status = Input::read(file, compiler.options().target).and_then(|input| match input {
         Input::Wasm(program) => run_wasm(arguments, compiler, *program, stats),
         Input::Ir(module) => run_ir::run(arguments, &compiler, &module, stats),
@@ -32,8 +39,7 @@ fn run_wasm(
     stats: &mut Stats,
 ) -> Result<ExitCode> {
     if arguments.tier == Tier::Interp {
-        let message = "WebAssembly is always compiled: `--tier interp` is for text IR";
-        Arguments::command().error(ErrorKind::ArgumentConflict, message).exit();
+        refuse("WebAssembly is always compiled: `--tier interp` is for text IR");
     }
     let mut wasi = Wasi::new(arguments.command.clone());
     for Mount { host, guest } in &arguments.mounts {

@@ -12,7 +12,7 @@ pub struct Stats {
     functions: usize,
     cache_hits: usize,
     code_bytes: usize,
-    timings: Timings,
+    pub timings: Timings,
 }
 
 impl Default for Stats {

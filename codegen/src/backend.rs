@@ -6,7 +6,7 @@ use surmise_passes::{ControlFlow, Layout};
 use crate::emit::EmitterMemory;
 use crate::regalloc::{self, Allocator};
 use crate::select::Selection;
-use crate::{CompiledFunction, Target};
+use crate::{CompiledFunction, Target, Trace};
 
 /// Why code could not be generated.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -73,11 +73,15 @@ pub trait Generator: Send {
     /// With the first operand that would not hold its value.
     fn check(&self, input: Input<'_>) -> Result<(), Error>;
 
-    /// Writes the code and its tables.
+    /// Writes the code and its tables, and fills in `trace` if there is one.
     ///
     /// # Errors
     /// If the code is too large.
-    fn emit(&mut self, input: Input<'_>) -> Result<CompiledFunction, Error>;
+    fn emit(
+        &mut self,
+        input: Input<'_>,
+        trace: Option<&mut Trace>,
+    ) -> Result<CompiledFunction, Error>;
 }
 
 /// Generates code for `T`.
@@ -110,8 +114,17 @@ impl<T: Target> Generator for Backend<T> {
         regalloc::check(self.target.machine(), input, &self.selection, &self.allocator.allocation)
     }
 
-    fn emit(&mut self, input: Input<'_>) -> Result<CompiledFunction, Error> {
-        let allocation = &self.allocator.allocation;
-        self.emitter.run(&self.target, input, &self.forms, &self.selection, allocation)
+    fn emit(
+        &mut self,
+        input: Input<'_>,
+        trace: Option<&mut Trace>,
+    ) -> Result<CompiledFunction, Error> {
+        let Self { target, forms, selection, allocator, emitter } = self;
+        emitter.note_starts(trace.is_some());
+        let code = emitter.run(target, input, forms, selection, &allocator.allocation)?;
+        if let Some(trace) = trace {
+            *trace = Trace::new(input, selection, allocator, emitter.starts());
+        }
+        Ok(code)
     }
 }

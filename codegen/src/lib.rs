@@ -18,6 +18,7 @@ mod routine;
 mod select;
 mod speculation;
 mod target;
+mod trace;
 
 pub use backend::{Backend, Error, Generator, Input};
 pub use buffer::{CodeBuffer, Jump, Label, Literal};
@@ -31,6 +32,7 @@ pub use routine::Routine;
 pub use select::{Condition, Constraint, Output, Selector, Test};
 pub use speculation::*;
 pub use target::{Callee, Exit, Target};
+pub use trace::{Step, Trace};
 
 /// The stack that code compiled for a JIT makes sure of before it calls a C function, in bytes.
 pub const HOST_STACK_RESERVE: u32 = 512 << 10;

@@ -10,6 +10,7 @@ use surmise_ir::{Declarations, Symbol};
 use crate::link::{Addresses, LinkError, link};
 use crate::memory::Executable;
 use crate::snapshot::Tables;
+use crate::tools::Announcement;
 
 /// Every live image, by its first address.
 static IMAGES: RwLock<BTreeMap<usize, Arc<Loaded>>> = RwLock::new(BTreeMap::new());
@@ -18,6 +19,7 @@ static IMAGES: RwLock<BTreeMap<usize, Arc<Loaded>>> = RwLock::new(BTreeMap::new(
 #[derive(Debug)]
 pub(crate) struct Placed {
     pub(crate) start: usize,
+    pub(crate) len: u32,
     pub(crate) symbol: Symbol,
     pub(crate) metadata: Tables,
 }
@@ -64,6 +66,10 @@ impl Loaded {
         self.is_invalid.load(Ordering::Acquire)
     }
 
+    pub(crate) fn bytes_of(&self, function: &Placed) -> &[u8] {
+        &self.code.bytes()[function.start - self.code.addresses().start..][..function.len as usize]
+    }
+
     fn function_at(&self, address: usize) -> Option<&Placed> {
         let after = self.functions.partition_point(|function| function.start <= address);
         self.functions[..after].last().filter(|_| self.code.addresses().contains(&address))
@@ -72,7 +78,10 @@ impl Loaded {
 
 /// Functions that are ready to run. Dropping the image frees their code.
 #[derive(Debug)]
-pub struct Image(pub(crate) Arc<Loaded>);
+pub struct Image(
+    pub(crate) Arc<Loaded>,
+    #[expect(dead_code, reason = "it is only dropped")] Announcement,
+);
 
 impl Image {
     /// Links `functions` to each other, and to the addresses that `resolve` gives for the rest.
@@ -85,14 +94,15 @@ impl Image {
         functions: Vec<CompiledFunction>,
         mut resolve: impl FnMut(Symbol) -> Option<usize>,
     ) -> Result<Self, LinkError> {
-        link(linkage, declarations, functions, &mut resolve).map(Self::register)
+        Ok(Self::register(link(linkage, declarations, functions, &mut resolve)?, declarations))
     }
 
-    pub(crate) fn register(loaded: Loaded) -> Self {
+    pub(crate) fn register(loaded: Loaded, declarations: &Declarations) -> Self {
+        let announcement = Announcement::new(&loaded, declarations);
         let loaded = Arc::new(loaded);
         let mut images = IMAGES.write().unwrap_or_else(PoisonError::into_inner);
         images.insert(loaded.code.addresses().start, Arc::clone(&loaded));
-        Self(loaded)
+        Self(loaded, announcement)
     }
 
     /// The address of a symbol that the image defines or refers to. A function's is ready to be

@@ -26,6 +26,7 @@ mod runtime;
 mod signals;
 mod snapshot;
 mod stack;
+mod tools;
 mod unwind;
 mod walk;
 
@@ -40,4 +41,5 @@ pub use link::LinkError;
 pub use runtime::{Assumption, Binding, Code, EnteredBy, Runtime, Stats};
 pub use snapshot::Plan;
 pub use stack::{STACK_SIZE, stack_limit};
+pub use tools::Tool;
 pub use walk::{SourceFrame, Stack};

@@ -103,8 +103,9 @@ pub(crate) fn link(
                 let from = base + start + offset as usize;
                 linkage.patch(kind, &mut code[offset as usize..], from as u64, to as u64);
             }
-            let CompiledFunction { symbol, metadata, .. } = function;
-            placed.push(Placed { start: base + start, symbol, metadata: Tables::Ready(metadata) });
+            let CompiledFunction { symbol, code, metadata, .. } = function;
+            let (len, metadata) = (code.len() as u32, Tables::Ready(metadata));
+            placed.push(Placed { start: base + start, len, symbol, metadata });
         }
     }
     Ok(Loaded::new(memory.publish()?, placed, addresses, veneers))
@@ -152,8 +153,8 @@ pub(crate) fn link_alone(
             to as u64,
         );
     }
-    let metadata = Tables::Ready(function.metadata.clone());
-    let placed = vec![Placed { start: base, symbol: function.symbol, metadata }];
+    let (len, metadata) = (function.code.len() as u32, Tables::Ready(function.metadata.clone()));
+    let placed = vec![Placed { start: base, len, symbol: function.symbol, metadata }];
     let mut loaded = Loaded::new(memory.publish()?, placed, Addresses::default(), Vec::new());
     loaded.cells.extend(cells.iter().map(|&(symbol, _)| symbol));
     Ok(loaded)

@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 
 use rkyv::{Archive, Deserialize, Serialize};
 use surmise_codegen::{Linkage, Linked, Metadata};
-use surmise_ir::Symbol;
+use surmise_ir::{Declarations, Symbol};
 
 use crate::Image;
 use crate::arch::CODE_BIT;
@@ -21,7 +21,8 @@ use crate::memory::Writable;
 #[derive(Clone, Debug, Archive, Serialize, Deserialize)]
 pub struct Plan {
     size: usize,
-    functions: Vec<(Symbol, usize)>,
+    /// The offset and size of each.
+    functions: Vec<(Symbol, usize, u32)>,
     veneers: Vec<(Linked, usize)>,
     /// The symbols that it refers to and does not define.
     imports: Vec<Symbol>,
@@ -46,7 +47,11 @@ impl Image {
         let imports = loaded.addresses.iter().filter(|(_, address)| !code.contains(address));
         Plan {
             size: code.len(),
-            functions: loaded.functions.iter().map(|f| (f.symbol, f.start - code.start)).collect(),
+            functions: loaded
+                .functions
+                .iter()
+                .map(|f| (f.symbol, f.start - code.start, f.len))
+                .collect(),
             veneers: loaded.veneers.clone(),
             imports: imports.map(|(&symbol, _)| symbol).collect(),
         }
@@ -60,6 +65,7 @@ impl Image {
     /// an image, panic or use much stack.
     pub fn restore(
         linkage: &dyn Linkage,
+        declarations: &Declarations,
         plan: Plan,
         read: impl FnOnce(&mut [u8]) -> bool,
         mut resolve: impl FnMut(Symbol) -> Option<usize>,
@@ -71,7 +77,8 @@ impl Image {
         read(bytes).then_some(())?;
 
         let base = bytes.as_ptr() as usize;
-        let defined = functions.iter().map(|&(symbol, start)| (symbol, (base + start) | CODE_BIT));
+        let defined =
+            functions.iter().map(|&(symbol, start, _)| (symbol, (base + start) | CODE_BIT));
         let mut addresses: Addresses = defined.collect();
         for symbol in imports {
             addresses.insert(symbol, resolve(symbol)?);
@@ -81,12 +88,13 @@ impl Image {
             *bytes.get_mut(start..)?.first_chunk_mut()? = veneer;
         }
         let source: Arc<Source> = Arc::new(tables);
-        let place = |(symbol, start)| {
+        let place = |(symbol, start, len)| {
             let metadata = Tables::Deferred(OnceLock::new(), symbol, Arc::clone(&source));
-            Placed { start: base + start, symbol, metadata }
+            Placed { start: base + start, len, symbol, metadata }
         };
         let functions = functions.into_iter().map(place).collect();
-        Some(Self::register(Loaded::new(memory.publish().ok()?, functions, addresses, veneers)))
+        let loaded = Loaded::new(memory.publish().ok()?, functions, addresses, veneers);
+        Some(Self::register(loaded, declarations))
     }
 }
 

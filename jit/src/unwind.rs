@@ -36,6 +36,7 @@ pub(crate) unsafe extern "C" fn exit(context: &mut Context) {
     }
 }
 
+#[allow(clippy::large_enum_variant, reason = "one lives at a time, on the stack")]
 enum Step {
     Caught,
     Popped,

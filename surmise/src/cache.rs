@@ -228,15 +228,16 @@ impl ProgramCache {
     pub fn image(
         &self,
         image: Key,
+        declarations: &Declarations,
         resolve: impl FnMut(Symbol) -> Option<usize>,
         tables: impl Fn(Symbol) -> Metadata + Send + Sync + 'static,
     ) -> Option<Image> {
         let key = self.key(Layer::Image, image);
-        let entry = self.pack.get(key).filter(|_| self.target.runs_here())?;
+        let (linkage, entry) = (self.target.own_linkage().ok()?, self.pack.get(key)?);
         let plan = rkyv::from_bytes::<Plan, rancor::Failure>(&entry).ok()?;
-        let (linkage, functions) = (self.target.linkage(), plan.function_count());
+        let functions = plan.function_count();
         let read = |bytes: &mut [u8]| self.pack.get_into(key.with(&entry), bytes);
-        let image = Image::restore(linkage, plan, read, resolve, tables)?;
+        let image = Image::restore(linkage, declarations, plan, read, resolve, tables)?;
         self.hits.fetch_add(functions, Ordering::Relaxed);
         Some(image)
     }

@@ -1,11 +1,12 @@
 //! What sessions share, and the work that spans many functions.
 
+use std::fmt;
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
-use surmise_codegen::{CompiledFunction, Linkage};
+use surmise_codegen::CompiledFunction;
 use surmise_ir::{Declarations, Module, Signature, Symbol};
 use surmise_jit::{Entry, Image, Runtime};
 
@@ -41,17 +42,30 @@ impl Default for Options {
 }
 
 /// Compiles and links functions. Threads share it, and each opens its own [`Session`].
-#[derive(Debug)]
 pub struct Compiler {
     options: Options,
     timings: Mutex<Timings>,
+    progress: Box<dyn Fn(usize, usize) + Send + Sync>,
     pub(crate) cache: Option<Cache>,
+}
+
+impl fmt::Debug for Compiler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { options, cache, .. } = self;
+        f.debug_struct("Compiler").field("options", options).field("cache", cache).finish()
+    }
 }
 
 impl Compiler {
     /// A compiler with these options.
     pub fn new(options: Options) -> Self {
-        Self { options, timings: Mutex::default(), cache: None }
+        Self { options, timings: Mutex::default(), progress: Box::new(|_, _| {}), cache: None }
+    }
+
+    /// Has [`for_each`](Self::for_each) tell `report` the index of each job that it starts, and the
+    /// count. At its end, even after an error, both are the count.
+    pub fn with_progress(self, report: impl Fn(usize, usize) + Send + Sync + 'static) -> Self {
+        Self { progress: Box::new(report), ..self }
     }
 
     /// Its options.
@@ -79,6 +93,7 @@ impl Compiler {
             let (mut session, mut scratch) = (self.session(), S::default());
             let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
             let run = |index| {
+                (self.progress)(index, count);
                 // Every lower index has been handed out already, so no earlier error is missed.
                 let stop = |_: &E| _ = next.fetch_max(count, Ordering::Relaxed);
                 (index, job(&mut session, &mut scratch, index).inspect_err(stop))
@@ -96,6 +111,7 @@ impl Compiler {
             }
             results
         });
+        (self.progress)(count, count);
         results.sort_by_key(|&(index, _)| index);
         results.into_iter().map(|(_, result)| result).collect()
     }
@@ -127,7 +143,7 @@ impl Compiler {
         functions: Vec<CompiledFunction>,
         resolve: impl FnMut(Symbol) -> Option<usize>,
     ) -> Result<Image, Error> {
-        Ok(Image::link(self.own_linkage()?, declarations, functions, resolve)?)
+        Ok(Image::link(self.options.target.own_linkage()?, declarations, functions, resolve)?)
     }
 
     /// Makes a runtime, in which functions are installed and freed one at a time.
@@ -135,12 +151,7 @@ impl Compiler {
     /// # Errors
     /// If the target is not this machine.
     pub fn runtime(&self) -> Result<Runtime, Error> {
-        self.own_linkage().map(Runtime::new)
-    }
-
-    fn own_linkage(&self) -> Result<&'static dyn Linkage, Error> {
-        let target = self.options.target;
-        target.runs_here().then(|| target.linkage()).ok_or(Error::Foreign(target))
+        self.options.target.own_linkage().map(Runtime::new)
     }
 
     /// Makes a way to call functions of `signature` in a VM with `pinned` registers.

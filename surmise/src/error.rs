@@ -44,4 +44,7 @@ pub enum Error {
     /// Code for another machine was to be run.
     #[error("code for {0} cannot run on this machine")]
     Foreign(Target),
+    /// Code for another architecture was asked of a build with one back end.
+    #[error("to compile for {0} on this machine, turn on the `cross` feature of `surmise`")]
+    NoBackEnd(Target),
 }

@@ -35,6 +35,9 @@ mod background;
 pub mod cache;
 mod compiler;
 mod error;
+mod explain;
+#[cfg(feature = "html")]
+mod html;
 #[cfg(feature = "disassemble")]
 mod listing;
 #[cfg(feature = "object")]
@@ -50,6 +53,7 @@ mod timings;
 pub use background::Background;
 pub use compiler::{Compiler, Options};
 pub use error::Error;
+pub use explain::Explanation;
 pub use pipeline::Pass;
 pub use recipes::Recipes;
 pub use session::{Session, Unit};
@@ -64,7 +68,7 @@ pub use timings::Timings;
 pub mod code {
     pub use surmise_codegen::{
         CallSite, Class, CompiledFunction, ExitSite, ExitState, FrameLayout, FrameState, Linked,
-        Located, Metadata, Part, Record, Reg, RegSet, Relocation, RelocationKind, Safepoint,
-        Speculation, TrapSite, ValueLocation, VirtualField,
+        Located, Metadata, Part, Place, Record, Reg, RegSet, Relocation, RelocationKind, Safepoint,
+        Speculation, Step, Trace, TrapSite, ValueLocation, VirtualField,
     };
 }

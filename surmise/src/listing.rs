@@ -1,6 +1,7 @@
 //! Compiled functions as annotated assembly, for people to read.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::io::{self, Write};
 use std::ops::Range;
 
@@ -23,40 +24,57 @@ impl Compiler {
         functions: &[CompiledFunction],
         mut output: impl Write,
     ) -> io::Result<()> {
-        let failed = |error: capstone::Error| io::Error::other(error.to_string());
-        let disassembler = disassembler(self.options().target).map_err(failed)?;
         for function in functions {
             writeln!(output, "{:?}:", declarations.symbol_name(function.symbol))?;
-            let mut notes = notes(declarations, function).into_iter().peekable();
-            let mut write_line = |at: u64, len: usize, mut line: String| {
-                while let Some((_, note)) =
-                    notes.next_if(|&(offset, _)| u64::from(offset) < at + len as u64)
-                {
-                    line = format!("{line:40} ; {note}");
-                }
-                writeln!(output, "{at:8x}:  {}", line.trim_end())
-            };
-            let bytes =
-                |range: Range<u32>| &function.code[range.start as usize..range.end as usize];
-            let (mut start, end) = (0, function.code.len() as u32);
-            for data in function.data.iter().cloned().chain([Range { start: end, end }]) {
-                let instructions = disassembler.disasm_all(bytes(start..data.start), start.into());
-                for instruction in instructions.map_err(failed)?.iter() {
-                    let parts = [instruction.mnemonic(), instruction.op_str()];
-                    let line = parts.map(Option::unwrap_or_default).join(" ");
-                    write_line(instruction.address(), instruction.len(), line)?;
-                }
-                for (word, at) in
-                    bytes(data.clone()).as_chunks().0.iter().zip(data.clone().step_by(4))
-                {
-                    write_line(at.into(), 4, format!(".long {:#010x}", u32::from_le_bytes(*word)))?;
-                }
-                start = data.end;
-            }
+            let lines = lines(self.options().target, declarations, function)?;
+            lines.iter().try_for_each(|line| writeln!(output, "{line}"))?;
             writeln!(output)?;
         }
         Ok(())
     }
+}
+
+/// An instruction or a word of data, with its comments.
+pub(crate) struct Line {
+    pub(crate) offset: u32,
+    text: String,
+}
+
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:8x}:  {}", self.offset, self.text.trim_end())
+    }
+}
+
+pub(crate) fn lines(
+    target: Target,
+    declarations: &Declarations,
+    function: &CompiledFunction,
+) -> io::Result<Vec<Line>> {
+    let failed = |error: capstone::Error| io::Error::other(error.to_string());
+    let disassembler = disassembler(target).map_err(failed)?;
+    let (mut lines, mut notes) = (Vec::new(), notes(declarations, function).into_iter().peekable());
+    let mut add = |offset: u32, len: usize, mut text: String| {
+        while let Some((_, note)) = notes.next_if(|&(at, _)| at < offset + len as u32) {
+            text = format!("{text:40} ; {note}");
+        }
+        lines.push(Line { offset, text });
+    };
+    let bytes = |range: Range<u32>| &function.code[range.start as usize..range.end as usize];
+    let (mut start, end) = (0, function.code.len() as u32);
+    for data in function.data.iter().cloned().chain([Range { start: end, end }]) {
+        let instructions = disassembler.disasm_all(bytes(start..data.start), start.into());
+        for instruction in instructions.map_err(failed)?.iter() {
+            let parts = [instruction.mnemonic(), instruction.op_str()];
+            let text = parts.map(Option::unwrap_or_default).join(" ");
+            add(instruction.address() as u32, instruction.len(), text);
+        }
+        for (word, at) in bytes(data.clone()).as_chunks().0.iter().zip(data.clone().step_by(4)) {
+            add(at, 4, format!(".long {:#010x}", u32::from_le_bytes(*word)));
+        }
+        start = data.end;
+    }
+    Ok(lines)
 }
 
 fn disassembler(target: Target) -> CsResult<Capstone> {

@@ -29,6 +29,7 @@ impl Compiler {
         output: impl Write,
     ) -> io::Result<()> {
         let target = self.options().target;
+        let linkage = target.back_end().map_err(io::Error::other)?;
         let mut object = empty_object(target);
         let text = object.section_id(StandardSection::Text);
         // Without this note, linkers make the stack executable.
@@ -44,13 +45,13 @@ impl Compiler {
             let id = id_of(&mut object, Linked::Symbol(symbol));
             object.symbol_mut(id).kind = SymbolKind::Text;
             let start = object.add_symbol_data(id, text, &code, CompiledFunction::ALIGNMENT as u64);
-            object.symbol_mut(id).value |= target.linkage().entry_bit() as u64;
+            object.symbol_mut(id).value |= linkage.entry_bit() as u64;
             if target.is_armv7() {
                 map_thumb_code(&mut object, text, start, &data);
             }
             for reference in relocations {
                 let symbol = id_of(&mut object, reference.target);
-                for part in target.linkage().elf_relocations(reference.kind) {
+                for part in linkage.elf_relocations(reference.kind) {
                     let offset = start + u64::from(reference.offset + part.offset);
                     let flags = RelocationFlags::Elf { r_type: elf::RelocationType(part.kind) };
                     let relocation = Relocation { offset, symbol, addend: part.addend, flags };

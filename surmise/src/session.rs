@@ -4,7 +4,7 @@ use std::fmt;
 use std::mem::replace;
 use std::sync::LazyLock;
 
-use surmise_codegen::{CompiledFunction, Generator, Input};
+use surmise_codegen::{CompiledFunction, Generator, Input, Trace};
 use surmise_ir::{
     Block, Builder, BuilderMemory, Declarations, Function, Nodes, SignatureId, Symbol, Type, verify,
 };
@@ -12,6 +12,7 @@ use surmise_passes::vm::{Description, Vm};
 use surmise_passes::{Reducer, Remark};
 
 use crate::pipeline::{Context, When, Workspace};
+use crate::target::BackEnd;
 use crate::timings::Stopwatch;
 use crate::{Compiler, Error, Pass};
 
@@ -21,7 +22,8 @@ pub struct Session<'a> {
     builder: BuilderMemory,
     reducer: Reducer,
     workspace: Workspace,
-    generator: Box<dyn Generator>,
+    /// `None` if this build lacks the target's back end.
+    generator: Option<Box<dyn Generator>>,
     stopwatch: Stopwatch,
 }
 
@@ -29,8 +31,8 @@ impl<'a> Session<'a> {
     pub(crate) fn new(compiler: &'a Compiler) -> Self {
         let (builder, reducer, workspace) = Default::default();
         let options = compiler.options();
-        let (generator, stopwatch) =
-            (options.target.generator(), Stopwatch::new(options.time_phases));
+        let generator = options.target.back_end().ok().map(BackEnd::generator);
+        let stopwatch = Stopwatch::new(options.time_phases);
         Self { compiler, builder, reducer, workspace, generator, stopwatch }
     }
 
@@ -132,6 +134,10 @@ impl<'s> Unit<'s, '_> {
         &self.session.workspace.function
     }
 
+    pub(crate) fn declarations(&self) -> &'s Declarations {
+        self.context.declarations
+    }
+
     /// Runs [`Pass::OPTIMIZATIONS`].
     ///
     /// # Errors
@@ -140,7 +146,7 @@ impl<'s> Unit<'s, '_> {
         Pass::OPTIMIZATIONS.iter().try_fold(self, Self::run_if_due)
     }
 
-    fn run_if_due(mut self, pass: &Pass) -> Result<Self, Error> {
+    pub(crate) fn run_if_due(mut self, pass: &Pass) -> Result<Self, Error> {
         let is_due = match pass.when {
             When::Always => true,
             When::Speculative => self.context.is_speculative,
@@ -189,27 +195,38 @@ impl<'s> Unit<'s, '_> {
     /// # Errors
     /// If the function is too large, uses a value where it may not be defined, or needs a part that
     /// the VM has not described.
-    pub fn compile(mut self) -> Result<CompiledFunction, Error> {
+    pub fn compile(self) -> Result<CompiledFunction, Error> {
+        self.closing_passes()?.try_fold(self, Self::run_if_due)?.generate(None)
+    }
+
+    /// The passes that make the function ready for its target.
+    pub(crate) fn closing_passes(
+        &self,
+    ) -> Result<impl Iterator<Item = &'static Pass> + use<>, Error> {
         let Nodes { ops, types, .. } = &self.function().nodes;
         if ops.values().iter().any(|op| op.is_from_splitting())
             || types.values().contains(&Type::Payload)
         {
             return Err(Error::Split);
         }
-        self = self.run_if_due(&Pass::LOWER)?;
-        if self.context.pointer_bits == 32 {
-            self = self.run(&Pass::SPLIT)?;
-        }
-        let Self { session, context: Context { declarations, .. }, .. } =
-            self.run(&Pass::LAYOUT)?;
+        let split = (self.context.pointer_bits == 32).then_some(&Pass::SPLIT);
+        Ok([Some(&Pass::LOWER), split, Some(&Pass::LAYOUT)].into_iter().flatten())
+    }
+
+    pub(crate) fn generate(
+        &mut self,
+        trace: Option<&mut Trace>,
+    ) -> Result<CompiledFunction, Error> {
+        let declarations = self.context.declarations;
         let Session {
             compiler,
             workspace: Workspace { function, flow, layout, split, .. },
             generator,
             stopwatch,
             ..
-        } = session;
+        } = self.session;
         let options = compiler.options();
+        let generator = generator.as_mut().ok_or(Error::NoBackEnd(options.target))?;
         let input = Input {
             function,
             declarations,
@@ -218,7 +235,7 @@ impl<'s> Unit<'s, '_> {
             tags: &split.tags,
             guards_host_stack: !options.standalone,
         };
-        let mut generate = || {
+        let generate = || {
             generator.select(input);
             stopwatch.charge("select");
             generator.allocate(input)?;
@@ -227,7 +244,7 @@ impl<'s> Unit<'s, '_> {
                 generator.check(input)?;
                 stopwatch.charge("verify");
             }
-            let code = generator.emit(input);
+            let code = generator.emit(input, trace);
             stopwatch.charge("emit");
             code
         };

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use surmise_backend_arm::{A64, Thumb2};
-use surmise_backend_x64::{Level, X64};
 use surmise_codegen::{Backend, Generator, Linkage};
+
+use crate::Error;
 
 /// A machine running Linux.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -73,22 +73,43 @@ impl Target {
         matches!(self, Self::X86_64 | Self::X86_64V3)
     }
 
-    pub(crate) fn generator(self) -> Box<dyn Generator> {
-        match self {
-            Self::Aarch64 => Box::new(Backend::new(A64)),
-            Self::Armv7 => Box::new(Backend::new(Thumb2 { divides: false })),
-            Self::Armv7Ve => Box::new(Backend::new(Thumb2 { divides: true })),
-            Self::X86_64 => Box::new(Backend::new(X64(Level::V2))),
-            Self::X86_64V3 => Box::new(Backend::new(X64(Level::V3))),
+    pub(crate) fn back_end(self) -> Result<&'static dyn BackEnd, Error> {
+        #[cfg(any(feature = "cross", target_arch = "aarch64"))]
+        if self == Self::Aarch64 {
+            return Ok(&surmise_backend_arm::A64);
         }
+        #[cfg(any(feature = "cross", target_arch = "arm"))]
+        if self.is_armv7() {
+            use surmise_backend_arm::Thumb2;
+            let divides = self == Self::Armv7Ve;
+            return Ok(if divides {
+                &Thumb2 { divides: true }
+            } else {
+                &Thumb2 { divides: false }
+            });
+        }
+        #[cfg(any(feature = "cross", target_arch = "x86_64"))]
+        if self.is_x86_64() {
+            use surmise_backend_x64::{Level, X64};
+            return Ok(if self == Self::X86_64V3 { &X64(Level::V3) } else { &X64(Level::V2) });
+        }
+        Err(Error::NoBackEnd(self))
     }
 
-    pub(crate) fn linkage(self) -> &'static dyn Linkage {
-        match self {
-            Self::Aarch64 => &A64,
-            Self::Armv7 | Self::Armv7Ve => &Thumb2 { divides: false },
-            Self::X86_64 | Self::X86_64V3 => &X64(Level::V2),
-        }
+    /// How to link the code in this process.
+    pub(crate) fn own_linkage(self) -> Result<&'static dyn Linkage, Error> {
+        if self.runs_here() { Ok(self.back_end()?) } else { Err(Error::Foreign(self)) }
+    }
+}
+
+/// All that a back end's crate gives.
+pub(crate) trait BackEnd: Linkage {
+    fn generator(&self) -> Box<dyn Generator>;
+}
+
+impl<T: surmise_codegen::Target + Linkage + Copy + 'static> BackEnd for T {
+    fn generator(&self) -> Box<dyn Generator> {
+        Box::new(Backend::new(*self))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Where compile time goes.
 
+use std::fmt;
 use std::time::{Duration, Instant};
 
 /// The time spent in each phase, summed over functions and threads.
@@ -17,6 +18,17 @@ impl Timings {
             Some((_, total)) => *total += time,
             None => self.0.push((phase, time)),
         }
+    }
+}
+
+/// A table with a line for each phase.
+impl fmt::Display for Timings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let total: Duration = self.0.iter().map(|&(_, time)| time).sum();
+        self.0.iter().chain(&[("total", total)]).try_for_each(|&(phase, time)| {
+            let share = 100.0 * time.div_duration_f64(total.max(Duration::from_nanos(1)));
+            writeln!(f, "{phase:12} {:10.3} ms {share:5.1}%", time.as_secs_f64() * 1e3)
+        })
     }
 }
 

@@ -1,6 +1,7 @@
 //! The command, as a user runs it.
 
 mod cache;
+mod tools;
 
 use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;

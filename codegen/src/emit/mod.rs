@@ -106,6 +106,8 @@ struct Sites {
     assumptions: Vec<Symbol>,
     successor_labels: Vec<Label>,
     case_labels: Vec<Label>,
+    /// Where the code of each node starts, if a trace is wanted.
+    starts: Option<Vec<(Block, Node, Mark)>>,
 }
 
 struct Driver<'a, T: Target> {
@@ -121,6 +123,15 @@ struct Driver<'a, T: Target> {
 }
 
 impl EmitterMemory {
+    pub(crate) fn note_starts(&mut self, is_wanted: bool) {
+        self.sites.starts = is_wanted.then(Vec::new);
+    }
+
+    pub(crate) fn starts(&self) -> impl Iterator<Item = (Block, Node, u32)> {
+        let starts = self.sites.starts.iter().flatten();
+        starts.map(|&(block, node, mark)| (block, node, self.code.offset(mark)))
+    }
+
     pub(crate) fn run<T: Target>(
         &mut self,
         target: &T,
@@ -171,6 +182,7 @@ impl<T: Target> Driver<'_, T> {
             self.next = self.sites.placement.get(index + 1).copied().unwrap_or(Block::NONE);
             self.start_block();
             for &node in &self.selection.order[self.block] {
+                self.note_start(node);
                 self.node(node);
             }
         }
@@ -199,7 +211,15 @@ impl<T: Target> Driver<'_, T> {
         }
         self.emitter.code.bind(self.label(self.block));
         for &phi in &function.phis[self.block] {
+            self.note_start(phi);
             self.copy_all(self.emitter.allocation.store_after(&function.nodes, phi));
+        }
+    }
+
+    #[inline]
+    fn note_start(&mut self, node: Node) {
+        if let Some(starts) = &mut self.sites.starts {
+            starts.push((self.block, node, self.emitter.code.mark()));
         }
     }
 

@@ -26,6 +26,8 @@ pub(crate) use allocation::Allocation;
 pub(crate) use checker::check;
 pub(crate) use live_set::NextUse;
 
+use surmise_ir::{Block, Node};
+
 use crate::select::Selection;
 use crate::{Error, Frame, Input, Machine, RegSet};
 
@@ -59,5 +61,10 @@ impl Allocator {
         allocation.frame = Frame::new(machine, &selection.frame, slots_end, saved)?;
         edges.resolve(machine, &input.function.nodes, allocation);
         Ok(())
+    }
+
+    /// The values that are live into `block`, but for those that stay in their slots throughout.
+    pub(crate) fn live_in(&self, block: Block) -> impl Iterator<Item = Node> {
+        self.liveness.live_in[block].iter().map(|live| live.value)
     }
 }

@@ -10,7 +10,7 @@ impl Verifier<'_> {
     pub(super) fn states(&self, order: &[Block]) -> Verified {
         let nodes = &self.function.nodes;
         let describes = |&node: &Node| nodes.ops[node].only_describes();
-        let rebuilds = nodes.ops.values().iter().any(|&op| op == Op::Virtual);
+        let rebuilds = nodes.ops.values().contains(&Op::Virtual);
         let mut depths = Column::default();
         depths.reset(nodes.len(), 0);
         for node in order.iter().flat_map(|&block| self.function.listed(block)) {

@@ -62,9 +62,14 @@ pub(crate) unsafe extern "C" fn enter(
     stack: usize,
 ) {
     naked_asm!(
+        ".cfi_startproc",
         "sub sp, sp, {size}",
         preserved!("str"),
         "mov x19, sp",
+        ".cfi_def_cfa x19, {size}",
+        ".irp n, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30",
+        ".cfi_offset \\n, {base} + 8 * \\n - {size}",
+        ".endr",
         "str x19, [x3]",
         "cmp x4, 0",
         "csel x4, x4, x19, ne",
@@ -72,6 +77,7 @@ pub(crate) unsafe extern "C" fn enter(
         "blr x2",
         "mov sp, x19",
         "b {leave}",
+        ".cfi_endproc",
         size = const Context::SIZE,
         base = const Context::REGISTERS,
         leave = sym leave,
@@ -156,6 +162,7 @@ unsafe extern "C" fn restore() -> ! {
 #[unsafe(naked)]
 pub(crate) unsafe extern "C" fn call_helper() {
     naked_asm!(
+        ".cfi_startproc",
         "mov x16, sp",
         "orr x17, x16, {mask}",
         "ldur x17, [x17, 1 - {header}]",
@@ -163,12 +170,17 @@ pub(crate) unsafe extern "C" fn call_helper() {
         "str x30, [x17, {pc}]",
         traced!("stp"),
         "mov x19, x17",
+        kept_at!(30, 19, "{pc}"),
+        kept_at!(19, 19, "{base} + 8 * 19"),
         "blr x15",
         "mov x17, x19",
         traced!("ldp"),
         "ldr x30, [x17, {pc}]",
+        ".cfi_restore 19",
+        ".cfi_restore 30",
         "str xzr, [x17, {pc}]",
         "ret",
+        ".cfi_endproc",
         mask = const STACK_SIZE - 1,
         header = const HEADER_SIZE,
         sp = const Top::SP,

@@ -53,10 +53,15 @@ pub(crate) unsafe extern "C" fn enter(
     stack: usize,
 ) {
     naked_asm!(
+        ".cfi_startproc",
         "ldr r12, [sp]",
         "sub sp, sp, #{size}",
         preserved!("str"),
         "mov r4, sp",
+        ".cfi_def_cfa r4, {size}",
+        ".irp n, 4, 5, 6, 7, 8, 9, 10, 11, 14",
+        ".cfi_offset \\n, {base} + 8 * \\n - {size}",
+        ".endr",
         "str r4, [r3]",
         "cmp r12, #0",
         "it ne",
@@ -64,6 +69,7 @@ pub(crate) unsafe extern "C" fn enter(
         "blx r2",
         "mov sp, r4",
         "b {leave}",
+        ".cfi_endproc",
         size = const Context::SIZE,
         base = const Context::REGISTERS,
         leave = sym leave,
@@ -149,6 +155,7 @@ unsafe extern "C" fn restore() -> ! {
 #[unsafe(naked)]
 pub(crate) unsafe extern "C" fn call_helper() {
     naked_asm!(
+        ".cfi_startproc",
         "push {{r12}}",
         "mov r12, sp",
         "bfc r12, #0, #{bits}",
@@ -161,6 +168,8 @@ pub(crate) unsafe extern "C" fn call_helper() {
         "pop {{r12}}",
         "mov lr, sp",
         "str lr, [r4, #{sp}]",
+        kept_at!(14, 4, "{pc}"),
+        kept_at!(4, 4, "{base} + 4 * 4"),
         "blx r12",
         "ldr lr, [r4, #{pc}]",
         "mov r12, #0",
@@ -168,6 +177,7 @@ pub(crate) unsafe extern "C" fn call_helper() {
         "add r12, r4, #{base} + 4 * 4",
         "ldm r12, {{r4-r11}}",
         "bx lr",
+        ".cfi_endproc",
         bits = const STACK_SIZE.ilog2(),
         stack = const STACK_SIZE,
         header = const HEADER_SIZE,

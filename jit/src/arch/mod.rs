@@ -1,5 +1,16 @@
 //! The few routines that only assembly can express, for the host.
 
+/// Tells unwinders that the caller's `$register` is kept at `$offset` from `$base`, by DWARF's
+/// numbers. Assemblers have no directive for this, so it is a `DW_CFA_expression` of a `DW_OP_breg`.
+macro_rules! kept_at {
+    ($register:literal, $base:literal, $offset:literal) => {
+        concat!(
+            concat!(".cfi_escape 0x10, ", $register, ", 3, 0x70 + ", $base),
+            concat!(", ((", $offset, ") & 0x7f) | 0x80, (", $offset, ") >> 7"),
+        )
+    };
+}
+
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
 #[cfg_attr(target_arch = "arm", path = "arm.rs")]

@@ -46,16 +46,21 @@ pub(crate) unsafe extern "C" fn enter(
     stack: usize,
 ) {
     naked_asm!(
+        ".cfi_startproc",
         ".irp reg, rbx, rbp, r12, r13, r14, r15, rax",
         "push \\reg",
+        ".cfi_adjust_cfa_offset 8",
+        ".cfi_rel_offset \\reg, 0",
         ".endr",
         "mov [rcx], rsp",
         "mov rbx, rsp",
+        ".cfi_def_cfa_register rbx",
         "test r8, r8",
         "cmovnz rsp, r8",
         "call rdx",
         "mov rsp, rbx",
         "jmp {leave}",
+        ".cfi_endproc",
         leave = sym leave,
     )
 }
@@ -138,6 +143,7 @@ unsafe extern "C" fn restore() -> ! {
 #[unsafe(naked)]
 pub(crate) unsafe extern "C" fn call_helper() {
     naked_asm!(
+        ".cfi_startproc",
         "mov rax, rsp",
         "or rax, {mask}",
         "mov rax, [rax + 1 - {header}]",
@@ -145,12 +151,18 @@ pub(crate) unsafe extern "C" fn call_helper() {
         "mov [rax + {sp}], rsp",
         preserved!(store "rax"),
         "mov rbx, rax",
+        ".cfi_remember_state",
+        ".cfi_def_cfa_offset 0",
+        kept_at!(16, 3, "{pc}"),
+        kept_at!(3, 3, "{registers} + 8 * 3"),
         "call r11",
         "mov r11, rbx",
         preserved!(load "r11"),
         "push qword ptr [r11 + {pc}]",
+        ".cfi_restore_state",
         "mov qword ptr [r11 + {pc}], 0",
         "ret",
+        ".cfi_endproc",
         mask = const STACK_SIZE - 1,
         header = const HEADER_SIZE,
         sp = const Top::SP,

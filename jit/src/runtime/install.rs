@@ -89,7 +89,8 @@ impl Runtime {
 
         let mut loaded = link_alone(self.linkage, function, &cells)?;
         loaded.is_entered_in_loop = matches!(entered_by, EnteredBy::Loop);
-        let (owner, image) = (loaded.value_of(function.symbol), Image::register(loaded));
+        let (owner, image) =
+            (loaded.value_of(function.symbol), Image::register(loaded, declarations));
         let mut installed =
             Installed { image, function: owner, entry: None, assumptions, objects, waiting };
         let (state, start) = (&mut *self.state.borrow_mut(), installed.start());

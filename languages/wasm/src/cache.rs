@@ -98,7 +98,8 @@ impl ImageCache {
             options: compiler.options().clone(),
         };
         let tables = move |symbol| source.tables(source.program.body_of(symbol));
-        let image = self.entries.image(self.key, |symbol| program.resolve(symbol), tables)?;
+        let resolve = |symbol| program.resolve(symbol);
+        let image = self.entries.image(self.key, program.declarations(), resolve, tables)?;
         Some((image, code_bytes))
     }
 

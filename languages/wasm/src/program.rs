@@ -105,18 +105,18 @@ impl Program {
         self.compile_for(self.expected_room(), compiler)
     }
 
-    /// Validates and optimizes every function, and gives what `finish` makes of each.
+    /// Validates and translates every function, and gives what `finish` makes of each.
     ///
     /// # Errors
     /// As [`compile`](Self::compile).
-    pub fn optimized_ir<T: Send>(
+    pub fn map_ir<T: Send>(
         &self,
         compiler: &Compiler,
-        finish: impl Fn(Unit<'_, '_>) -> T + Sync,
+        finish: impl Fn(Unit<'_, '_>) -> Result<T, surmise::Error> + Sync,
     ) -> Result<Vec<T>, Error> {
         self.check_target(compiler)?;
         compiler.for_each(self.symbols.len(), |session, scratch, index| {
-            Ok(finish(translate(self, index, self.expected_room(), session, scratch)?.optimize()?))
+            Ok(finish(translate(self, index, self.expected_room(), session, scratch)?)?)
         })
     }
 

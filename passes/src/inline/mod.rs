@@ -86,6 +86,7 @@ struct Site {
 
 /// One target's code.
 #[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "most bodies are graphs")]
 enum Body {
     Graph(Function),
     Pattern(Pattern),

@@ -79,7 +79,8 @@ fn a_damaged_module_is_refused_or_compiled() {
 fn the_printed_ir_parses() {
     let bytes = wat_to_binary(include_str!("../sample.wat"), None).unwrap();
     let program = Program::parse(bytes, Target::host()).unwrap();
-    let functions = program.optimized_ir(&compiler(), |unit| unit.to_string()).unwrap().join("\n");
+    let functions = program.map_ir(&compiler(), |unit| Ok(unit.optimize()?.to_string()));
+    let functions = functions.unwrap().join("\n");
     let module = ir::Module::parse_verified(&format!("{}\n{functions}", program.declarations()));
     let module = module.unwrap();
     assert!(module.function("fail.1").is_some() && module.function("odd \"name\"?.2").is_some());
