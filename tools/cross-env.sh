@@ -21,15 +21,6 @@ sysroot=$cache/sysroot-$version
 exec 3>&1 1>&2
 emit() { printf 'export %s=%q\n' "$1" "$2" >&3; }
 
-install_packages() {
-  local installed apt=(apt-get -qq -o DPkg::Lock::Timeout=600)
-  installed=$(dpkg-query -Wf '${db:Status-Status}\n' "$@" 2>/dev/null | grep -cx installed || true)
-  [ "$installed" != $# ] || return 0
-  [ "$(id -u)" = 0 ] || apt=(sudo "${apt[@]}")
-  "${apt[@]}" update
-  "${apt[@]}" install -y --no-install-recommends "$@"
-}
-
 # Builds the standard library for triple $1 into the sysroot, from conda-forge's copy of its source.
 build_std() {
   local triple=$1 source=$cache/src-$version scratch
@@ -56,7 +47,7 @@ for row in "${targets[@]}"; do
   cargo_target=CARGO_TARGET_$(tr a-z- A-Z_ <<<"$triple")
 
   # Crates that hold C or C++ find these compilers by the GNU triple.
-  install_packages qemu-user "gcc-$gnu" "g++-$gnu" "libc6-dev-$architecture-cross"
+  "$(dirname "$0")/install.sh" qemu-user "gcc-$gnu" "g++-$gnu" "libc6-dev-$architecture-cross"
   export "${cargo_target}_LINKER=$gnu-gcc"
   emit "${cargo_target}_LINKER" "$gnu-gcc"
   emit "${cargo_target}_RUNNER" "$emulator -L /usr/$gnu"

@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::error::ErrorKind;
@@ -45,6 +46,9 @@ pub struct Run {
     /// Let the program use a folder, optionally under another name
     #[arg(long = "dir", value_name = "HOST[::GUEST]", value_parser = Mount::parse)]
     pub mounts: Vec<Mount>,
+    /// Stop with status 1 after this many seconds
+    #[arg(long, value_name = "SECONDS", value_parser = crate::timeout::parse_seconds)]
+    pub timeout: Option<Duration>,
     /// Tell a profiler or a debugger about the compiled code
     #[arg(long = "tool", value_enum, value_name = "TOOL")]
     pub tools: Vec<Tool>,

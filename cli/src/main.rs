@@ -8,6 +8,7 @@ mod progress;
 mod run;
 mod run_ir;
 mod stats;
+mod timeout;
 mod wast;
 
 use std::io::{self, Write};

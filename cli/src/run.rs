@@ -11,9 +11,10 @@ use surmise_wasm::{Module, Program, Store, Wasi, run_wasi};
 use crate::arguments::{Mount, Run, Tier, Tool, refuse};
 use crate::input::Input;
 use crate::stats::Stats;
-use crate::{cache, progress, run_ir};
+use crate::{cache, progress, run_ir, timeout};
 
 pub fn run(arguments: &Run, stats: &mut Stats) -> Result<ExitCode> {
+    arguments.timeout.map(timeout::start).transpose()?;
     for tool in &arguments.tools {
         let tool = match tool {
             Tool::PerfMap => jit::Tool::PerfMap,

@@ -152,6 +152,11 @@ macro_rules! opcodes {
             /// Every opcode.
             pub const ALL: &'static [Self] = &[$(Self::$op),+];
 
+            /// What it does, as its documentation says.
+            pub fn description(self) -> &'static str {
+                [$(concat!($($doc),+)),+][self as usize]
+            }
+
             /// The opcode called `name` in the text form.
             pub fn named(name: &str) -> Option<Self> {
                 match name {

@@ -149,6 +149,14 @@ fn failures_name_their_cause() {
 }
 
 #[test]
+fn a_timeout_stops_a_loop() {
+    let folder = Folder::with("a.wat", start("(loop (br 0))"));
+    folder.fails("run --timeout 0.2 a.wat", 1, "timed out after 200ms");
+    folder.fails("run --timeout=-1 a.wat", 2, "negative");
+    Folder::with("a.wat", start("")).succeeds("run --timeout 1000 a.wat");
+}
+
+#[test]
 fn bad_usage_has_status_two() {
     let folder = Folder::with("a.wat", start(""));
     for line in [

@@ -1,7 +1,7 @@
 //! What the command shows to a browser, a profiler and a debugger.
 //!
-//! The tests that need one of those are ignored by plain `cargo test`. `tools/test.sh` installs the
-//! programs and runs them.
+//! The tests that need one of those are ignored by plain `cargo test`. `tools/test-tools.sh` installs
+//! the programs and runs them.
 
 use std::fs;
 use std::process::Command;
@@ -137,7 +137,10 @@ fn gdb_shows_a_backtrace_through_compiled_code() {
             let frames: Vec<_> = shown.lines().filter(|line| line.starts_with('#')).collect();
             let compiled =
                 frames.iter().filter_map(|line| line.strip_suffix(" ()")?.rsplit(' ').next());
-            assert!(compiled.collect::<Vec<_>>().join(" ").contains("deepest between main"), "{shown}");
+            assert!(
+                compiled.collect::<Vec<_>>().join(" ").contains("deepest between main"),
+                "{shown}"
+            );
             assert!(frames.iter().any(|line| line.contains("lang_start")), "{shown}");
         }
     }

@@ -8,6 +8,7 @@ mod harness;
 mod interpreter;
 mod misuse;
 mod programs;
+mod reference;
 mod structured;
 mod text;
 mod verifier;
