@@ -78,10 +78,7 @@ impl Loaded {
 
 /// Functions that are ready to run. Dropping the image frees their code.
 #[derive(Debug)]
-pub struct Image(
-    pub(crate) Arc<Loaded>,
-    #[expect(dead_code, reason = "it is only dropped")] Announcement,
-);
+pub struct Image(pub(crate) Arc<Loaded>, Announcement);
 
 impl Image {
     /// Links `functions` to each other, and to the addresses that `resolve` gives for the rest.

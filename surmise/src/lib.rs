@@ -72,3 +72,7 @@ pub mod code {
         Speculation, Step, Trace, TrapSite, ValueLocation, VirtualField,
     };
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/tutorial.md")]
+struct Tutorial;
