@@ -38,7 +38,7 @@ pub use exits::{Advice, Failure};
 pub use features::divides_in_thumb_state;
 pub use image::Image;
 pub use link::LinkError;
-pub use runtime::{Assumption, Binding, Code, EnteredBy, Runtime, Stats};
+pub use runtime::{Assumption, Binder, Binding, Code, EnteredBy, Runtime, Stats};
 pub use snapshot::Plan;
 pub use stack::{STACK_SIZE, stack_limit};
 pub use tools::Tool;

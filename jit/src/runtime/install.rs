@@ -34,10 +34,41 @@ pub enum EnteredBy {
     Loop,
 }
 
+/// A VM's promise about where its things are. `U` names a unit: a function, or one of its loops.
+///
+/// # Safety
+/// Bindings must be right for the code, and an entry cell must outlive the runtime.
+pub unsafe trait Binder<U> {
+    /// What `symbol` stands for now, if anything.
+    fn bind(&self, declarations: &Declarations, symbol: Symbol) -> Option<Binding>;
+
+    /// How control gets to the code of `unit`.
+    fn entered_by(&self, unit: U) -> EnteredBy;
+}
+
 /// No class, method or object is at an odd address in the first page.
 const NOTHING: usize = 1;
 
 impl Runtime {
+    /// Like [`install`](Self::install), with a binder. `assume` is asked about what that leaves unbound.
+    ///
+    /// # Errors
+    /// As for `install`.
+    pub fn install_unit<U>(
+        &self,
+        declarations: &Declarations,
+        function: &CompiledFunction,
+        unit: U,
+        binder: &dyn Binder<U>,
+        assume: impl Fn(Symbol) -> Option<Assumption>,
+    ) -> Result<Code, LinkError> {
+        let bind = |symbol| {
+            binder.bind(declarations, symbol).or_else(|| assume(symbol).map(Binding::Assumption))
+        };
+        // SAFETY: the binder keeps its entry cells alive.
+        unsafe { self.install(declarations, function, binder.entered_by(unit), bind) }
+    }
+
     /// Makes `function` ready to run. `bind` tells what each of its symbols stands for, its own
     /// included. A direct call of its own symbol goes to this code.
     ///

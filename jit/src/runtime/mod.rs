@@ -11,7 +11,7 @@ use slotmap::SlotMap;
 use surmise_codegen::Linkage;
 use surmise_ir::{Reason, Type};
 
-pub use install::{Binding, EnteredBy};
+pub use install::{Binder, Binding, EnteredBy};
 
 use crate::arch::CODE_BIT;
 use crate::exits::{Histories, History};

@@ -16,32 +16,22 @@ use std::time::Duration;
 
 use surmise_codegen::CompiledFunction;
 use surmise_ir::{Declarations, SignatureId, Symbol};
-use surmise_jit::{Abort, Assumption, Binding, Code, EnteredBy, Entry, Host, LinkError, Runtime};
+use surmise_jit::{Assumption, Binder, Code, Entry, LinkError, Runtime};
 
 pub use job::{Compiled, Root, Snapshot};
 
 use crate::cache::{Key, Layer, ProgramCache};
 use crate::{Background, Compiler, Decision, Entrance, Error};
 
-/// The VM's side of installing code. `U` names a unit: a function, or one of its loops.
-///
-/// # Safety
-/// Bindings must be right for the code, and an entry cell must outlive the [`Tiers`].
-#[allow(unsafe_code, reason = "installing code is sound only if the VM keeps this contract")]
+/// The VM's side of installing code. Code with a symbol that has no binding, and does not
+/// [hold](Self::holds) either, waits for a [`recheck`](Tiers::recheck).
 #[allow(unused_variables, reason = "the names document the methods")]
-pub unsafe trait Linker<U> {
-    /// What `symbol` stands for now. Code with a symbol that has no binding, and does not
-    /// [hold](Self::holds) either, waits for a [`recheck`](Tiers::recheck).
-    fn bind(&self, declarations: &Declarations, symbol: Symbol) -> Option<Binding>;
-
+pub trait Linker<U>: Binder<U> {
     /// Whether `symbol` is an assumption that is true now. This spares a VM from keeping an
     /// [`Assumption`] for it, if it rechecks whenever that may have changed.
     fn holds(&self, declarations: &Declarations, symbol: Symbol) -> bool {
         false
     }
-
-    /// How control gets to the code of `unit`.
-    fn entered_by(&self, unit: U) -> EnteredBy;
 
     /// Sees each compilation before its code is installed.
     fn compiled(&self, unit: U, compiled: &Compiled) {}
@@ -239,34 +229,11 @@ impl<U: Copy + Ord + Send + 'static> Tiers<U> {
         self.units().into_iter().filter(|&unit| self.forget_if_discarded(unit)).count() > 0
     }
 
-    /// Runs `callee`, which has `signature`, as [`Runtime::call`] and
-    /// [`Runtime::enter_loop`] do.
+    /// The way to [call](Runtime::call) code with `signature`, which is made on first use.
     ///
     /// # Errors
-    /// If the code does anything but return.
-    ///
-    /// # Safety
-    /// As for [`Entry::call`].
-    #[allow(unsafe_code, reason = "it hands the runtime's contract on")]
-    pub unsafe fn run(
-        &self,
-        host: &dyn Host,
-        signature: SignatureId,
-        callee: Callee,
-        values: &mut [u64],
-    ) -> Result<(), Abort> {
-        let entry = self.entry(signature).map_err(io::Error::other)?;
-        // SAFETY: the caller vouches for the code.
-        unsafe {
-            match callee {
-                Callee::Function(address) => self.runtime.call(host, &entry, address, values),
-                Callee::Loop(code) => (self.runtime.enter_loop(host, &entry, code, values))
-                    .unwrap_or_else(|| Err(io::Error::other("the code was discarded").into())),
-            }
-        }
-    }
-
-    fn entry(&self, signature: SignatureId) -> Result<Rc<Entry>, Error> {
+    /// If there is no memory for it.
+    pub fn entry(&self, signature: SignatureId) -> Result<Rc<Entry>, Error> {
         let mut entries = self.entries.borrow_mut();
         if let Some(entry) = entries.get(&signature) {
             return Ok(Rc::clone(entry));
@@ -309,7 +276,6 @@ impl<U: Copy + Ord + Send + 'static> Tiers<U> {
         }
     }
 
-    #[allow(unsafe_code, reason = "the linker's contract is what the runtime needs")]
     fn install(
         &self,
         unit: U,
@@ -323,16 +289,10 @@ impl<U: Copy + Ord + Send + 'static> Tiers<U> {
                 let (declarations, assumption) = (Arc::clone(&declarations), self.runtime.assume());
                 Watched { declarations, symbol, assumption }
             });
-            Binding::Assumption(watched.assumption)
+            watched.assumption
         };
-        let bind = |symbol| {
-            let watched = || linker.holds(&declarations, symbol).then(|| watch(symbol));
-            linker.bind(&declarations, symbol).or_else(watched)
-        };
-        let entered_by = linker.entered_by(unit);
-        // SAFETY: the linker keeps its entry cells alive.
-        let version = match unsafe { self.runtime.install(&declarations, &code, entered_by, bind) }
-        {
+        let assume = |symbol| linker.holds(&declarations, symbol).then(|| watch(symbol));
+        let version = match self.runtime.install_unit(&declarations, &code, unit, linker, assume) {
             Ok(installed) => Version::Installed(installed),
             Err(LinkError::Undefined(_)) => Version::Waiting(declarations, code.into()),
             Err(LinkError::Broken(_)) => return self.forget(unit),
@@ -345,13 +305,4 @@ impl<U: Copy + Ord + Send + 'static> Tiers<U> {
         self.versions.borrow_mut().insert(unit, Version::Refused);
         self.error.set(self.error.take().or(Some(error)));
     }
-}
-
-/// What [`Tiers::run`] runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Callee {
-    /// The function at this address, as its entry cell holds it.
-    Function(usize),
-    /// Code that is entered in a loop.
-    Loop(Code),
 }

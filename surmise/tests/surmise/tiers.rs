@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use surmise::cache::{Key, Layer, Store};
 use surmise::ir::{Builder, Convention, Declarations, Signature, SignatureId, Symbol, Type};
-use surmise::jit::{Abort, Binding, Deoptimization, EnteredBy, Host};
-use surmise::tiers::{Callee, Linker, Root, Snapshot, Tiers};
+use surmise::jit::{Abort, Binder, Binding, Deoptimization, EnteredBy, Host};
+use surmise::tiers::{Linker, Root, Snapshot, Tiers};
 use surmise::vm::{Description, Vm};
 use surmise::{Compiler, Options};
 
@@ -51,7 +51,7 @@ struct Run {
 }
 
 // SAFETY: the code reads through no address, and has no entry cell.
-unsafe impl Linker<()> for Run {
+unsafe impl Binder<()> for Run {
     fn bind(&self, declarations: &Declarations, symbol: Symbol) -> Option<Binding> {
         match declarations.symbol_name(symbol) {
             "function" => Some(Binding::Address(8)),
@@ -60,12 +60,14 @@ unsafe impl Linker<()> for Run {
         }
     }
 
-    fn holds(&self, declarations: &Declarations, symbol: Symbol) -> bool {
-        declarations.symbol_name(symbol) == "fact" && self.fact.get()
-    }
-
     fn entered_by(&self, (): ()) -> EnteredBy {
         EnteredBy::Loop
+    }
+}
+
+impl Linker<()> for Run {
+    fn holds(&self, declarations: &Declarations, symbol: Symbol) -> bool {
+        declarations.symbol_name(symbol) == "fact" && self.fact.get()
     }
 }
 
@@ -102,9 +104,10 @@ impl Run {
     }
 
     fn result(&self) -> Option<u64> {
-        let (callee, mut values) = (Callee::Loop(self.tiers.code(())?), [0]);
+        let (code, mut values) = (self.tiers.code(())?, [0]);
+        let entry = self.tiers.entry(self.signature).unwrap();
         // SAFETY: the code has this signature, and touches no memory.
-        unsafe { self.tiers.run(self, self.signature, callee, &mut values) }.unwrap();
+        unsafe { self.tiers.runtime().enter_loop(self, &entry, code, &mut values) }?.unwrap();
         Some(values[0])
     }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering};
 
 use surmise::ir::{Declarations, SignatureId, Symbol};
-use surmise::jit::{Abort, Binding, Code, EnteredBy, stack_limit};
-use surmise::tiers::{Callee, Compiled, Linker, Tiers};
+use surmise::jit::{Abort, Binder, Binding, Code, EnteredBy, Entry, stack_limit};
+use surmise::tiers::{Compiled, Linker, Tiers};
 use surmise::{Mailbox, Stubs};
 
 use super::description::{Recipe, World};
@@ -81,9 +81,12 @@ impl Jit {
     /// Calls the code of `method`, with the arguments from the slot `base` up.
     pub fn call(&self, vm: &Vm, method: &Method, base: usize) -> Transfer {
         let args = vm.stack[base..vm.top.replace(base)].iter().map(|slot| slot.get().0);
-        let callee = Callee::Function(method.entry.load(Ordering::Relaxed));
+        let callee = method.entry.load(Ordering::Relaxed);
         let args = [method.address() as u64].into_iter().chain(args);
-        self.enter(vm, self.world.signature_of(method.id), callee, args)
+        self.enter(vm, self.world.signature_of(method.id), args, |entry, values| {
+            // SAFETY: the code was built for this signature, and for this VM in the pinned register.
+            unsafe { self.tiers.runtime().call(vm, entry, callee, values) }
+        })
     }
 
     /// Replaces the newest frame, which is at a loop's header, by compiled code if there is any.
@@ -97,26 +100,27 @@ impl Jit {
         // The code reads the slots before anything can overwrite them.
         vm.pop_frame();
         let args = [vm.methods[method as usize].address(), vm.stack[base..].as_ptr() as usize];
-        self.enter(
-            vm,
-            self.world.enter_loop,
-            Callee::Loop(code),
-            args.into_iter().map(|it| it as u64),
-        )
+        self.enter(vm, self.world.enter_loop, args.map(|it| it as u64), |entry, values| {
+            // SAFETY: as for a call.
+            unsafe { self.tiers.runtime().enter_loop(vm, entry, code, values) }
+                .expect("it is valid")
+        })
     }
 
     fn enter(
         &self,
         vm: &Vm,
         signature: SignatureId,
-        callee: Callee,
-        args: impl Iterator<Item = u64>,
+        args: impl IntoIterator<Item = u64>,
+        run: impl FnOnce(&Entry, &mut [u64]) -> Result<(), Abort>,
     ) -> Transfer {
+        let Ok(entry) = self.tiers.entry(signature) else {
+            return Transfer::Complete(Err(vm.thrown(Fault::Memory)));
+        };
         let mut values = [std::ptr::from_ref(vm) as u64; 2 + PARAM_LIMIT as usize];
         values[1..].iter_mut().zip(args).for_each(|(value, arg)| *value = arg);
         vm.level.update(|level| level + 1);
-        // SAFETY: the code was built for this signature, and for this VM in the pinned register.
-        let ended = unsafe { self.tiers.run(vm, signature, callee, &mut values) };
+        let ended = run(&entry, &mut values);
         vm.level.update(|level| level - 1);
         Transfer::Complete(match ended {
             Ok(()) => Ok(Value(values[0])),
@@ -130,7 +134,7 @@ impl Jit {
 }
 
 // SAFETY: methods and loaded classes stay where they are until the tiers are dropped.
-unsafe impl Linker<Unit> for Vm {
+unsafe impl Binder<Unit> for Vm {
     fn bind(&self, _: &Declarations, symbol: Symbol) -> Option<Binding> {
         let Jit { world, stubs, .. } = self.jit();
         Some(match world.recipes.get(symbol)? {
@@ -147,6 +151,12 @@ unsafe impl Linker<Unit> for Vm {
         })
     }
 
+    fn entered_by(&self, Unit { method, header }: Unit) -> EnteredBy {
+        header.map_or(EnteredBy::Cell(&self.methods[method as usize].entry), |_| EnteredBy::Loop)
+    }
+}
+
+impl Linker<Unit> for Vm {
     fn holds(&self, _: &Declarations, symbol: Symbol) -> bool {
         match self.jit().world.recipes.get(symbol) {
             Some(Recipe::Loaded(id)) => self.classes[id as usize].get().is_some(),
@@ -155,10 +165,6 @@ unsafe impl Linker<Unit> for Vm {
             }),
             _ => false,
         }
-    }
-
-    fn entered_by(&self, Unit { method, header }: Unit) -> EnteredBy {
-        header.map_or(EnteredBy::Cell(&self.methods[method as usize].entry), |_| EnteredBy::Loop)
     }
 
     fn compiled(&self, _: Unit, compiled: &Compiled) {
