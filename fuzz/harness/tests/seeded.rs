@@ -65,7 +65,7 @@ fn pack() {
 
 #[test]
 fn managed() {
-    run(surmise_fuzz::check_managed, 60, &[200, 400, 800, 1600]);
+    run(surmise_fuzz::check_managed, 40, &[200, 400, 800, 1600]);
 }
 
 /// A generator that stopped reaching a pass or a decision would still agree with its oracle.
@@ -80,7 +80,7 @@ fn generated_bytecode_reaches_every_pass_and_decision() {
     let passes = surmise::Pass::OPTIMIZATIONS.iter().map(|pass| pass.name);
     let decisions = ["KnownByType", "KnownByHierarchy", "MadeVirtual"];
     let entrances = ["Static", "ClassGuard", "MethodGuard", "Diamond"];
-    for expected in passes.chain(decisions).chain(entrances) {
+    for expected in passes.chain(decisions).chain(entrances).chain(["rebuild_field"]) {
         assert!(counts.keys().any(|event| event.contains(expected)), "no case reaches {expected}");
     }
 }

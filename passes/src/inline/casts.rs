@@ -59,8 +59,9 @@ impl LookupUses {
 pub(super) fn remove_cast(Function { nodes, order, .. }: &mut Function, site: Site, cast: Node) {
     let removed = [cast, site.method, nodes.args[site.call][0]];
     let listed = &mut order[site.block];
-    let mut kept = listed.iter().rposition(|&node| node == cast).unwrap_or(listed.len());
-    for index in kept..listed.len() {
+    let first = listed.iter().rposition(|&node| node == cast).unwrap_or(listed.len());
+    let mut kept = first;
+    for index in first..listed.len() {
         listed[kept] = listed[index];
         kept += usize::from(!removed.contains(&listed[index]));
     }

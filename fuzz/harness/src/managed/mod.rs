@@ -54,7 +54,7 @@ impl Stress {
             Self {
                 collects: !choices.one_in(4),
                 failing_guard: if index % 3 == 1 { 0 } else { 1 + choices.below(limit) as i32 },
-                invalidating_call: if index % 3 == 0 {
+                invalidating_call: if index.is_multiple_of(3) {
                     0
                 } else {
                     1 + choices.below(limit / 2) as i32
@@ -123,7 +123,9 @@ impl Case<'_> {
             machine.thread.invalidation_countdown.store(stress.invalidating_call << call, SeqCst);
             let args = shape.params.iter().map(|it| argument(&machine, it.ty(), &mut choices));
             let ended = evaluator.call(&machine, 0, &Vec::from_iter(args));
-            panic.take().into_iter().for_each(|payload| resume_unwind(payload));
+            if let Some(payload) = panic.take() {
+                resume_unwind(payload);
+            }
             let values = match ended {
                 Ok(values) => shape
                     .results
@@ -221,7 +223,8 @@ pub fn check_managed(bytes: &[u8], scope: Scope) -> Checked {
     if expected.is_some() { Checked::Compared } else { Checked::Compiled }
 }
 
-/// The passes that change the first method which `bytes` make, and the decisions about its calls.
+/// The passes that change the first method which `bytes` make, the decisions about its calls, and
+/// whether an exit rebuilds an object.
 ///
 /// # Panics
 /// If the compiler refuses it.
@@ -243,6 +246,7 @@ pub fn managed_census(bytes: &[u8]) -> BTreeSet<String> {
             events.insert(pass.name.to_owned());
         }
     }
+    events.extend(text.contains("rebuild_field").then(|| "rebuild_field".into()));
     events.extend(
         unit.remarks().iter().map(|it| format!("{:?}", it.decision).replace(char::is_numeric, "")),
     );

@@ -326,8 +326,8 @@ impl Body<'_> {
 
     /// Goes to `skip` unless `receiver` has methods. At times more is known of it afterwards.
     fn narrow_receiver(&mut self, receiver: Reg, skip: u32) {
-        let class = self.choices.pick(&[BASE, BASE, BASE, BASE, BASE, BASE + 1]);
-        if self.plan.has_others || class != BASE {
+        let class = self.choices.pick(&[BASE, BASE, BASE, BASE, BASE + 1]);
+        if self.plan.has_others || class != BASE || self.choices.one_in(4) {
             let holds = self.temporary(Type::I32);
             self.emit(Action::IsSubclass(holds, receiver, class, ClassTest::Hierarchy));
             self.emit(Action::Branch(holds, false, skip));
