@@ -190,15 +190,24 @@ impl<'a> Body<'a> {
         if self.plan.has_gotos && self.choices.one_in(10) {
             return self.goto();
         }
-        if self.depth == DEPTH_LIMIT || !self.choices.one_in(3 + self.depth) {
+        if !self.choices.one_in(3 + self.depth) {
             return self.simple_statement();
+        }
+        let kind = self.choices.below(16);
+        self.nested(kind);
+    }
+
+    /// A construct, if there is room for one. The first kind is a loop.
+    fn nested(&mut self, kind: u32) {
+        if self.depth == DEPTH_LIMIT {
+            return self.update_field();
         }
         let (end, scope) = (self.label(), self.scoped.len());
         self.depth += 1;
         self.exits.push(end);
-        match self.choices.below(16) {
-            0..=2 => self.if_else(end),
-            3..=7 => self.counted_loop(end),
+        match kind {
+            0..=4 => self.counted_loop(end),
+            5..=7 => self.if_else(end),
             8..=11 => self.local_object(),
             12 | 13 => self.try_catch(end),
             14 => self.switch(end),
@@ -311,8 +320,16 @@ impl<'a> Body<'a> {
         let object = self.own(Type::Ref);
         self.allocate(object);
         self.scoped.push(object);
+        if self.choices.one_in(2) {
+            self.nested(0);
+        }
         self.statements();
-        self.load(object);
+        for to in TYPES.map(|ty| Reg::new(ty, 0)) {
+            if self.choices.one_in(2) {
+                self.emit(Action::Load(to, object, Place::Field));
+                self.emit(Action::Observe(to));
+            }
+        }
     }
 
     fn counted_loop(&mut self, end: u32) {

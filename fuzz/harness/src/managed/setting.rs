@@ -101,7 +101,7 @@ impl<'a> Setting<'a> {
             program.description.budget =
                 Budget { tiny, polymorphism, recursion: 2, total: 400, ..Budget::default() };
         }
-        let [always_assumes, is_reckless] = [2, 4].map(|odds| choices.one_in(odds));
+        let [always_assumes, is_reckless] = [2, 3].map(|odds| choices.one_in(odds));
         Self { bytecode, program, methods, helpers, heaps, always_assumes, is_reckless }
     }
 

@@ -12,27 +12,32 @@ const BOXABLE: [Type; 4] = [Type::I32, Type::I32, Type::F64, Type::Ref];
 impl Body<'_> {
     pub(super) fn simple_statement(&mut self) {
         match self.choices.below(32) {
-            0..=8 => {
+            0..=6 => {
                 let ty = self.choices.pick(&[Type::I32, Type::Tagged, Type::F64, Type::Ref]);
                 let to = self.variable(ty);
                 self.compute(to);
+                self.observe_at_times(to);
             }
-            9..=11 => self.update_boxed(),
+            7..=9 => self.update_boxed(),
+            10 | 11 => self.update_field(),
             12..=16 => {
-                let object = self.operand(Type::Ref);
+                let object = self.holder();
                 self.store(object);
             }
             17..=19 => {
-                let object = self.operand(Type::Ref);
-                self.load(object);
+                let (object, ty) = (self.holder(), self.choices.pick(&TYPES));
+                let to = self.variable(ty);
+                let action = Action::Load(to, object, self.place(ty));
+                self.emit(action);
+                self.observe_at_times(to);
             }
             20..=25 => self.call(),
-            26 | 27 => {
+            26 => {
                 let ty = self.choices.pick(&TYPES[..3]);
                 let value = self.operand(ty);
                 self.emit(Action::Observe(value));
             }
-            28 => self.arithmetic_on_bits(),
+            27 | 28 => self.arithmetic_on_bits(),
             _ => self.ask_runtime(),
         }
     }
@@ -57,7 +62,7 @@ impl Body<'_> {
     /// A variable, or a register of a construct.
     pub(super) fn source(&mut self, ty: Type) -> Reg {
         let scoped: Vec<_> = self.scoped.iter().copied().filter(|reg| reg.ty() == ty).collect();
-        if scoped.is_empty() || self.choices.one_in(if ty == Type::Ref { 3 } else { 2 }) {
+        if scoped.is_empty() || !self.choices.one_in(if ty == Type::Ref { 3 } else { 2 }) {
             return self.variable(ty);
         }
         self.choices.pick(&scoped)
@@ -224,13 +229,19 @@ impl Body<'_> {
     fn arithmetic_on_bits(&mut self) {
         let narrowings =
             [(Op::ShrS, 1), (Op::ShrU, 1), (Op::ShrU, 2), (Op::ShrS, 16), (Op::And, 0xffff)];
+        let starts = [0, 0, -2, i32::MAX - 3, i32::MAX - 4, i32::MIN, 46_339, -46_342];
         let args = [(); 2].map(|()| {
             let (x, (op, y)) = (self.source(Type::I32), self.choices.pick(&narrowings));
-            self.with_int(op, x, y)
+            if self.choices.one_in(3) {
+                return self.with_int(op, x, y);
+            }
+            let (low, start) = (self.with_int(Op::And, x, 3), self.choices.pick(&starts));
+            self.with_int(Op::Add, low, start)
         });
         let to = self.variable(Type::I32);
         let action = self.checked(to, args);
         self.emit(action);
+        self.emit(Action::Observe(to));
     }
 
     /// What a dynamic language makes of `x = x + y`.
@@ -267,10 +278,25 @@ impl Body<'_> {
         }
     }
 
-    pub(super) fn load(&mut self, object: Reg) {
-        let ty = self.choices.pick(&TYPES);
-        let action = Action::Load(self.variable(ty), object, self.place(ty));
-        self.emit(action);
+    /// Most variables are overwritten before a wrong value in them could show.
+    fn observe_at_times(&mut self, reg: Reg) {
+        if reg.ty() != Type::Ref && self.choices.one_in(3) {
+            self.emit(Action::Observe(reg));
+        }
+    }
+
+    /// An object to access, most likely that of a construct.
+    fn holder(&mut self) -> Reg {
+        let own = self.scoped.iter().rfind(|reg| reg.ty() == Type::Ref).copied();
+        own.filter(|_| !self.choices.one_in(3)).unwrap_or_else(|| self.operand(Type::Ref))
+    }
+
+    pub(super) fn update_field(&mut self) {
+        let (object, ty) = (self.holder(), self.choices.pick(&TYPES[..2]));
+        let (x, y) = (self.temporary(ty), self.source(ty));
+        self.emit(Action::Load(x, object, Place::Field));
+        self.emit(Action::Binary(x, if ty == Type::I32 { Op::Add } else { Op::FAdd }, [x, y]));
+        self.emit(Action::Store(object, x, Place::Field));
     }
 
     /// At times the place is overwritten at once.

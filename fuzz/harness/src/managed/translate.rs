@@ -107,7 +107,8 @@ impl Translator<'_, '_> {
 
     /// Whether to guess that the instruction's condition has this outcome.
     fn guesses(&self, outcome: bool) -> bool {
-        let is_reckless = self.setting.is_reckless && self.style % 16 == 1;
+        // A check that is wrongly removed shows only where it would have failed.
+        let is_reckless = self.setting.is_reckless && self.style % 4 == 1;
         is_reckless || (self.style % 4 != 3 && !self.site.outcomes[usize::from(!outcome)])
     }
 
