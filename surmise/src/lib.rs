@@ -67,9 +67,9 @@ pub use timings::Timings;
 /// Machine code, and the tables that describe it.
 pub mod code {
     pub use surmise_codegen::{
-        CallSite, Class, CompiledFunction, ExitSite, ExitState, FrameLayout, FrameState, Linked,
-        Located, Metadata, Part, Place, Record, Reg, RegSet, Relocation, RelocationKind, Safepoint,
-        Speculation, Step, Trace, TrapSite, ValueLocation, VirtualField,
+        CallSite, Class, CompiledFunction, Error, ExitSite, ExitState, FrameLayout, FrameState,
+        Linked, Located, Metadata, Part, Place, Record, Reg, RegSet, Relocation, RelocationKind,
+        Safepoint, Speculation, Step, Trace, TrapSite, ValueLocation, VirtualField,
     };
 }
 

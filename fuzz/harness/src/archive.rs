@@ -1,6 +1,7 @@
 //! Damaged IR archives, which must be refused or else be sound.
 
 use surmise::ir::{Module, verify_module};
+use surmise::{Compiler, Error, code};
 
 use crate::damage::Damage;
 use crate::{Checked, Scope, ir_text};
@@ -32,12 +33,25 @@ pub fn check_archive(bytes: &[u8], scope: Scope) -> Checked {
 fn check_reading(archive: &[u8], scope: Scope) -> bool {
     let Ok(module) = Module::from_archive(archive) else { return false };
     verify_module(&module).unwrap();
+    check_module(&module, scope.compilers(archive));
+    true
+}
+
+/// Checks a module that is valid, however odd.
+pub(crate) fn check_module(module: &Module, compilers: impl Iterator<Item = Compiler>) {
     let (text, again) = (module.to_string(), module.to_archive());
     assert_eq!(Module::from_archive(&again).unwrap().to_string(), text);
-    for compiler in scope.compilers(archive) {
-        // It may be refused, as for a frame that is too large, but no pass may break it.
-        let compiled = compiler.compile_module(&module);
-        assert!(!matches!(compiled, Err(surmise::Error::Pass { .. })), "{compiled:?}");
+    for compiler in compilers {
+        // It may be refused, as for a frame that is too large, but no phase may break it.
+        let compiled = compiler.compile_module(module).map(drop);
+        let is_broken = matches!(
+            compiled,
+            Err(Error::Pass { .. }
+                | Error::Generate {
+                    error: code::Error::Allocation { .. } | code::Error::Undefined(_),
+                    ..
+                })
+        );
+        assert!(!is_broken, "{compiled:?}");
     }
-    true
 }

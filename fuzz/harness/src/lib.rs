@@ -4,17 +4,21 @@
 //! printed before it runs, which shows one that kills the process.
 
 mod archive;
+mod builder;
 mod choices;
 mod damage;
 mod ir;
 mod managed;
 mod pack;
+mod text;
 mod wasm;
 
 pub use archive::check_archive;
-pub use ir::{check_ir, ir_text};
+pub use builder::check_builder;
+pub use ir::{check_ir, check_passes, ir_text};
 pub use managed::{check_managed, managed_census};
 pub use pack::check_pack;
+pub use text::check_text;
 pub use wasm::{check_wasm, wasm_text};
 
 use surmise::{Compiler, Options, Target};

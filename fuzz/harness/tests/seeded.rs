@@ -49,6 +49,21 @@ fn ir() {
 }
 
 #[test]
+fn passes() {
+    run(surmise_fuzz::check_passes, 100, &[100, 200, 400, 800]);
+}
+
+#[test]
+fn builder() {
+    run(surmise_fuzz::check_builder, 100, &[100, 400, 1000]);
+}
+
+#[test]
+fn text() {
+    run(surmise_fuzz::check_text, 40, &[120, 200, 400]);
+}
+
+#[test]
 fn wasm() {
     run(surmise_fuzz::check_wasm, 100, &[500, 2000, 4000, 8000]);
 }

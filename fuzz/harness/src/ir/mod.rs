@@ -138,7 +138,7 @@ pub fn check_ir(bytes: &[u8], scope: Scope) -> Checked {
                 for reference in [&here, elsewhere] {
                     reference.interpret(&machine, &routed, &format!("{route:?}"));
                     if reference.pointer_bits == 32 {
-                        let split = split(&compiler, &routed);
+                        let split = run(&Pass::SPLIT, &compiler, &routed);
                         reference.interpret(&machine, &split, &format!("{route:?} and split"));
                     }
                 }
@@ -152,10 +152,38 @@ pub fn check_ir(bytes: &[u8], scope: Scope) -> Checked {
     if here.inputs.is_empty() { Checked::Compiled } else { Checked::Compared }
 }
 
-fn split(compiler: &Compiler, module: &Module) -> Module {
+/// Runs passes in an order of the fuzzer's choosing, and checks that each keeps the meaning.
+///
+/// # Panics
+/// As [`check_ir`].
+pub fn check_passes(bytes: &[u8], scope: Scope) -> Checked {
+    let (order, program) = bytes.split_at(bytes.len().min(6));
+    let program = Program::new(program);
+    let mut module = program.verbatim();
+    let original = module.to_string();
+    let _report = Report::new(|| original.clone());
+    let mut machine = Machine::new(&program);
+    let inputs = [machine.input(&mut Choices::new(bytes))];
+    let reference = Reference::new(&machine, &module, &inputs, usize::BITS);
+    let compiler = scope.compilers(bytes).find(|compiler| compiler.options().target.runs_here());
+    let compiler = compiler.expect("a target runs here");
+    for &byte in order {
+        let pass = &Pass::OPTIMIZATIONS[usize::from(byte) % Pass::OPTIMIZATIONS.len()];
+        module = run(pass, &compiler, &module);
+        reference.interpret(&machine, &module, pass.name);
+    }
+    let code = compiler.for_each(module.functions.len(), |session, (), index| {
+        session.load(&module.declarations, &module.functions[index])?.compile()
+    });
+    let found = machine.execute(&compiler, code.unwrap(), &reference.inputs);
+    reference.compare(&found, || module.to_string());
+    if reference.inputs.is_empty() { Checked::Compiled } else { Checked::Compared }
+}
+
+fn run(pass: &Pass, compiler: &Compiler, module: &Module) -> Module {
     let Module { declarations, functions } = module;
     let functions = compiler.for_each(functions.len(), |session, (), index| {
-        let unit = session.load(declarations, &functions[index])?.run(&Pass::SPLIT)?;
+        let unit = session.load(declarations, &functions[index])?.run(pass)?;
         Ok::<_, Error>(unit.function().clone())
     });
     let functions = functions.unwrap_or_else(|error| panic!("{error}"));
