@@ -78,7 +78,10 @@ impl Loaded {
 
 /// Functions that are ready to run. Dropping the image frees their code.
 #[derive(Debug)]
-pub struct Image(pub(crate) Arc<Loaded>, Announcement);
+pub struct Image(
+    pub(crate) Arc<Loaded>,
+    #[allow(dead_code, reason = "it is only dropped")] Announcement,
+);
 
 impl Image {
     /// Links `functions` to each other, and to the addresses that `resolve` gives for the rest.

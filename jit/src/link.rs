@@ -28,6 +28,9 @@ pub enum LinkError {
     /// A symbol is bound to something that the code cannot use in its place.
     #[error("symbol `{0}` must be bound to {1}")]
     Misbound(String, &'static str),
+    /// Code that starts at a loop calls its own symbol, and so would enter that loop.
+    #[error("`{0}` is entered at a loop and calls itself: give it a signature of its own")]
+    RecursiveLoop(String),
     /// The system refused.
     #[error("cannot map code: {0}")]
     Memory(#[from] std::io::Error),

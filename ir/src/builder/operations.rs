@@ -173,7 +173,9 @@ impl Builder<'_> {
         let ty = ty.or(op.info().result.only_type(last));
         let is_arithmetic =
             !(op.is_anchored() || op.is_call() || op.reads() || op.writes() || op.applies());
+        let is_internal = op.only_describes() || op.is_from_splitting();
         if !self.require(is_arithmetic, "this opcode has a builder method of its own")
+            || !self.require(!is_internal, "only the compiler's passes make this opcode")
             || !self.require(ty.is_some(), "this opcode needs `convert`, to name its result type")
         {
             return Value::default();

@@ -64,6 +64,8 @@ fn of_operations() {
         }
     };
     check("method of its own", unary(Op::Load));
+    check("only the compiler's passes", unary(Op::Boxed));
+    check("only the compiler's passes", unary(Op::Low));
     check("needs `convert`", unary(Op::Zext));
     check("`fneg` needs operand 0", unary(Op::FNeg));
     check("`return` needs results", |b| b.return_(&[]));

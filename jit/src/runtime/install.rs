@@ -73,7 +73,8 @@ impl Runtime {
     /// included. A direct call of its own symbol goes to this code.
     ///
     /// # Errors
-    /// If a symbol is unbound or wrongly bound, an assumption no longer holds, or memory runs out.
+    /// If a symbol is unbound or wrongly bound, an assumption no longer holds, code for a loop calls
+    /// itself, or memory runs out.
     ///
     /// # Safety
     /// An entry cell must stay where it is until the code is discarded or the runtime dropped.
@@ -89,8 +90,12 @@ impl Runtime {
         let is_called = |symbol| {
             let mut uses =
                 function.relocations.iter().filter(|at| at.target == Linked::Symbol(symbol));
-            symbol == function.symbol || uses.any(|at| at.kind != RelocationKind::Address)
+            uses.any(|at| at.kind != RelocationKind::Address)
         };
+        let is_entered_in_loop = matches!(entered_by, EnteredBy::Loop);
+        if is_entered_in_loop && is_called(function.symbol) {
+            return Err(LinkError::RecursiveLoop(name(function.symbol)));
+        }
         let mut symbols: Vec<_> = function.references().chain([function.symbol]).collect();
         symbols.sort();
         symbols.dedup();
@@ -102,7 +107,7 @@ impl Runtime {
                     objects.push(index);
                     address
                 }
-                Binding::Late(key) if !is_called(symbol) => {
+                Binding::Late(key) if symbol != function.symbol && !is_called(symbol) => {
                     waiting.push((index, key));
                     NOTHING
                 }
@@ -119,7 +124,7 @@ impl Runtime {
         let assumptions = assumptions.collect::<Result<Vec<_>, _>>()?;
 
         let mut loaded = link_alone(self.linkage, function, &cells)?;
-        loaded.is_entered_in_loop = matches!(entered_by, EnteredBy::Loop);
+        loaded.is_entered_in_loop = is_entered_in_loop;
         let (owner, image) =
             (loaded.value_of(function.symbol), Image::register(loaded, declarations));
         let mut installed =

@@ -16,7 +16,7 @@ pub struct Root {
     /// Its symbol.
     pub symbol: Symbol,
     /// Its signature, or that of the entry to its loop. If the VM [can recompile](Vm::can_recompile)
-    /// a loop, the two must differ, or a recursive call would go to the loop.
+    /// a loop, the two must differ, or code with a recursive call cannot be installed.
     pub signature: SignatureId,
     /// The number of its locals.
     pub locals: u32,

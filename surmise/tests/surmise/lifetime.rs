@@ -165,3 +165,12 @@ fn code_from_the_background_is_checked_when_it_is_installed() {
         assert!(background.wait().is_none());
     }
 }
+
+#[test]
+fn a_recursive_call_never_enters_a_loop() {
+    let program = program("fn @f() {\n call @f(): ()\n return\n}");
+    let (code, machine) = (optimized(&program), start(&program, &[]));
+    let refused = machine.install_as(&code[0], EnteredBy::Loop, &[]).unwrap_err();
+    assert!(refused.to_string().contains("entered at a loop and calls itself"), "{refused}");
+    machine.install(&code[0]).unwrap();
+}
