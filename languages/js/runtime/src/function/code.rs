@@ -1,0 +1,249 @@
+//! Code: what all closures of one function share, its entry cell and its feedback included.
+
+use std::cell::{Cell, OnceCell};
+use std::rc::Rc;
+
+use surmise_js_bytecode::{Bytecode, Constant, FunctionId, FunctionInfo, FunctionKind, Text};
+
+use super::native::{Forwarding, NativeFunction, enter_native};
+use super::{Frame, forward};
+use crate::feedback::Feedback;
+use crate::heap::{Gc, Header, Kind, Store, Visitor, Word};
+use crate::interpreter;
+use crate::raw::Raw;
+use crate::script::Script;
+use crate::string::Chars;
+use crate::vm::Vm;
+
+/// Runs the function of the innermost frame. Returns its result, or [`Raw::THROWN`].
+pub type Entry = unsafe extern "C-unwind" fn(&Vm, *mut Frame) -> Raw;
+
+/// How the interpreter calls code, where it can do better than go through the entry cell.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Mode {
+    /// It only needs its registers set up.
+    Interpreted,
+    /// It has no bytecode yet, or keeps its arguments.
+    NeedsPreparing,
+    /// It rewrites its frame into a call of another function.
+    Forwards,
+    /// Through the entry cell.
+    External,
+}
+
+/// Identifies a function in every run of the same source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FunctionIdentity {
+    /// The hash of the source.
+    pub source: u128,
+    /// Where the function starts in it.
+    pub offset: u32,
+    /// Tells apart the functions of a class, which all start where the class does.
+    pub kind: FunctionKind,
+}
+
+#[repr(C)]
+pub struct Code {
+    pub header: Header,
+    pub entry: Cell<Word<Entry>>,
+    pub bytecode: Cell<Word<*const u8>>,
+    pub feedback: Cell<Word<*const u64>>,
+    pub constants: Cell<Word<*const Cell<Raw>>>,
+    pub name: Cell<Raw>,
+    pub parameter_count: Cell<u32>,
+    pub register_count: Cell<u32>,
+    /// How often it has been entered in the interpreter, modulo 2³².
+    pub calls: Cell<u32>,
+    pub mode: Cell<Mode>,
+    pub is_constructor: bool,
+    /// Whether `new` creates its receiver, which a derived constructor leaves to its parent.
+    pub creates_receiver: bool,
+    pub body: Body,
+}
+
+pub enum Body {
+    Native(&'static NativeFunction),
+    Script(ScriptFunction),
+}
+
+pub struct ScriptFunction {
+    pub script: Rc<Script>,
+    pub id: FunctionId,
+    pub info: FunctionInfo,
+    linked: OnceCell<Box<Linked>>,
+}
+
+/// Bytecode, bound to the heap.
+pub struct Linked {
+    pub bytecode: Bytecode,
+    /// The value of each constant that has one. Some are made only when they are first used.
+    pub constants: Box<[Cell<Raw>]>,
+    pub feedback: Feedback,
+}
+
+impl ScriptFunction {
+    /// The bytecode of a function that has been entered.
+    pub fn linked(&self) -> &Linked {
+        self.linked.get().expect("the function has been entered")
+    }
+
+    pub fn identity(&self) -> FunctionIdentity {
+        FunctionIdentity {
+            source: self.script.unit.source().hash(),
+            offset: self.info.span.start,
+            kind: self.info.kind,
+        }
+    }
+}
+
+impl Vm {
+    pub fn atom(&self, text: &Text) -> Raw {
+        self.intern(Chars::Utf16(text.units())).raw()
+    }
+}
+
+impl Code {
+    fn allocate(vm: &Vm, name: Raw, body: Body) -> Gc<Code> {
+        let (entry, mode, is_constructor, creates_receiver): (Entry, _, _, _) = match &body {
+            Body::Native(native) if native.forwarding == Forwarding::None => {
+                (enter_native, Mode::External, native.is_constructor, false)
+            }
+            Body::Native(native) => (forward::enter, Mode::Forwards, native.is_constructor, false),
+            Body::Script(ScriptFunction { info, .. }) => {
+                let is_plain =
+                    info.kind == FunctionKind::Normal && !info.is_async && !info.is_generator;
+                let creates_receiver = is_plain || info.kind == FunctionKind::BaseConstructor;
+                (
+                    interpreter::enter,
+                    Mode::NeedsPreparing,
+                    is_plain || info.kind.is_class(),
+                    creates_receiver,
+                )
+            }
+        };
+        let code = Code {
+            header: Header::plain(Kind::Code),
+            entry: Word(entry).into(),
+            bytecode: Cell::default(),
+            feedback: Cell::default(),
+            constants: Cell::default(),
+            name: name.into(),
+            parameter_count: Cell::new(0),
+            register_count: Cell::new(0),
+            calls: Cell::new(0),
+            mode: mode.into(),
+            is_constructor,
+            creates_receiver,
+            body,
+        };
+        vm.heap.allocate_old(code, 0)
+    }
+
+    pub fn native(vm: &Vm, function: &'static NativeFunction, prefix: &str) -> Gc<Code> {
+        Code::allocate(
+            vm,
+            vm.atom(&[prefix, function.name].concat().as_str().into()),
+            Body::Native(function),
+        )
+    }
+
+    pub fn of_script(vm: &Vm, script: &Rc<Script>, id: FunctionId, name: &Text) -> Gc<Code> {
+        let function = ScriptFunction {
+            script: Rc::clone(script),
+            id,
+            info: script.unit.function(id),
+            linked: OnceCell::new(),
+        };
+        Code::allocate(vm, vm.atom(name), Body::Script(function))
+    }
+
+    pub fn script_function(&self) -> Option<&ScriptFunction> {
+        match &self.body {
+            Body::Script(function) => Some(function),
+            Body::Native(_) => None,
+        }
+    }
+
+    /// The function of code that is known to come from a script.
+    pub fn function(&self) -> &ScriptFunction {
+        self.script_function().expect("the code comes from a script")
+    }
+
+    /// The value of a constant that the bytecode names.
+    #[inline(always)]
+    pub fn constant(&self, index: u32) -> Raw {
+        // SAFETY: bytecode names only constants that its pool has.
+        unsafe { &*self.constants.get().0.add(index as usize) }.get()
+    }
+
+    pub fn trace(&self, visitor: &mut impl Visitor) {
+        visitor.visit(&self.name);
+        if let Some(linked) = self.script_function().and_then(|function| function.linked.get()) {
+            visitor.visit_all(&linked.constants);
+            linked.feedback.trace(&linked.bytecode, visitor);
+        }
+    }
+}
+
+impl Gc<Code> {
+    /// Generates the bytecode of a script's function, unless that has been done.
+    #[inline]
+    pub fn link(self, vm: &Vm) -> &Linked {
+        let function = self.pinned().function();
+        function.linked.get_or_init(|| self.generate(vm, function))
+    }
+
+    #[cold]
+    fn generate(self, vm: &Vm, function: &ScriptFunction) -> Box<Linked> {
+        let bytecode = function.script.unit.generate(function.id);
+        let constants = bytecode
+            .constants
+            .iter()
+            .map(|constant| Cell::new(materialize(vm, &function.script, constant)));
+        let linked = Box::new(Linked {
+            constants: constants.collect(),
+            feedback: Feedback::new(vm, &bytecode),
+            bytecode,
+        });
+        vm.heap.wrote_into(self.header());
+        self.bytecode.set(Word(linked.bytecode.code.as_ptr()));
+        self.feedback.set(Word(linked.feedback.start()));
+        self.constants.set(Word(linked.constants.as_ptr()));
+        self.parameter_count.set(linked.bytecode.parameter_count);
+        self.register_count.set(linked.bytecode.register_count);
+        if !linked.bytecode.reads_arguments {
+            self.mode.set(Mode::Interpreted);
+        }
+        linked
+    }
+
+    /// The constant that an instruction of this code names, as the bytecode has it.
+    pub fn declared_constant<'a>(self, index: u32) -> &'a Constant {
+        &self.pinned().function().linked().bytecode.constants[index as usize]
+    }
+
+    pub fn set_constant(self, vm: &Vm, index: u32, value: Raw) {
+        vm.heap.write(self.header(), &self.function().linked().constants[index as usize], value);
+    }
+}
+
+fn materialize(vm: &Vm, script: &Rc<Script>, constant: &Constant) -> Raw {
+    let list = |values: Vec<Raw>| Store::of(&vm.heap, &values).raw();
+    match constant {
+        Constant::Number(bits) => Raw::number(f64::from_bits(*bits)),
+        Constant::String(text) => vm.atom(text),
+        Constant::BigInt(digits) => {
+            crate::bigint::allocate(&vm.heap, &digits.parse().expect("the parser wrote it")).raw()
+        }
+        Constant::Function(id, name) => Code::of_script(vm, script, *id, name).raw(),
+        Constant::Keys(keys) => list(keys.iter().map(|key| vm.atom(key)).collect()),
+        Constant::ParameterSlots(slots) => {
+            list(slots.iter().map(|slot| slot.map_or(Raw::UNDEFINED, Raw::unsigned)).collect())
+        }
+        Constant::RegExp(..)
+        | Constant::Template(..)
+        | Constant::Globals(_)
+        | Constant::EvalSite(_) => Raw::UNDEFINED,
+    }
+}
