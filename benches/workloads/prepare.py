@@ -3,7 +3,7 @@
 
 Usage: prepare.py OUT [MANIFEST]
 
-Writes OUT/<name>.wasm, the input files, and OUT/index.json.
+Writes OUT/<name>.wasm or .js, the input files, and OUT/index.json.
 Work that is already there is kept. No package's install script is run.
 """
 

@@ -13,7 +13,7 @@ use clap_complete::Shell;
 use surmise::cache::Store;
 use surmise::{Options, Target};
 
-/// Compiles and runs WebAssembly (.wasm, .wat) and Surmise's IR (.sir, .sira).
+/// Compiles and runs JavaScript (.js, .mjs), WebAssembly (.wasm, .wat) and Surmise's IR (.sir, .sira).
 #[derive(Parser)]
 #[command(name = "surmise", version)]
 pub struct Arguments {
@@ -23,7 +23,7 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Run a WASI command, or the `main` function of IR
+    /// Run JavaScript, a WASI command, or the `main` function of IR
     Run(Run),
     /// Write a program's machine code or optimized IR
     Compile(Compile),
@@ -63,7 +63,7 @@ pub struct Run {
 pub enum Tier {
     /// As suits the language: WebAssembly and IR are compiled before they run
     Auto,
-    /// Interpret only (IR)
+    /// Interpret only (JavaScript and IR)
     Interp,
     /// Optimize as early as possible
     Eager,
@@ -131,6 +131,8 @@ pub enum Emit {
     Archive,
     /// A page with the IR after each pass, the graph, live ranges and the code
     Html,
+    /// The bytecode of JavaScript, as text
+    Bytecode,
 }
 
 #[derive(Args)]

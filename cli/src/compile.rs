@@ -13,7 +13,7 @@ use surmise::{Compiler, Error, Explanation, Options, Unit};
 use crate::arguments::{Compile, Emit, refuse};
 use crate::input::Input;
 use crate::stats::Stats;
-use crate::{cache, progress};
+use crate::{cache, javascript, progress};
 
 const STANDARD_OUTPUT: &str = "-";
 
@@ -29,8 +29,16 @@ enum Product {
 
 pub fn run(arguments: &Compile, stats: &mut Stats) -> Result<ExitCode> {
     let Compile { emit, file, only, .. } = arguments;
-    if only.is_some() && matches!(emit, Emit::Obj | Emit::Archive) {
+    if only.is_some() && matches!(emit, Emit::Obj | Emit::Archive | Emit::Bytecode) {
         refuse("`--only` is for `--emit asm`, `ir` or `html`");
+    }
+    if javascript::is_javascript(file) != (*emit == Emit::Bytecode) {
+        refuse("JavaScript, and nothing else, compiles to `--emit bytecode`");
+    } else if *emit == Emit::Bytecode {
+        let path = output_path(arguments)?;
+        let written = write_to(&path, javascript::bytecode(file)?);
+        written.with_context(|| format!("cannot write {}", path.display()))?;
+        return Ok(ExitCode::SUCCESS);
     }
     let options = arguments.compiling.options();
     let target = arguments.target.unwrap_or(options.target);
@@ -79,6 +87,7 @@ fn produce(compiler: &Compiler, input: &Input, emit: Emit, only: Option<&str>) -
         (Emit::Ir, _) => {
             Product::Text(map_ir(compiler, input, only, |unit| Ok(unit.optimize()?.to_string()))?)
         }
+        (Emit::Bytecode, _) => unreachable!("only JavaScript has bytecode"),
         (Emit::Html, _) => Product::Page(map_ir(compiler, input, only, |unit| unit.explain())?),
         (Emit::Archive, _) => {
             let functions = map_ir(compiler, input, only, |unit| {
@@ -124,7 +133,7 @@ fn output_path(Compile { output, emit, file, .. }: &Compile) -> Result<PathBuf> 
         Emit::Obj => name.with_extension("o"),
         Emit::Archive => name.with_extension("sira"),
         Emit::Html => name.with_extension("html"),
-        Emit::Asm | Emit::Ir => STANDARD_OUTPUT.into(),
+        Emit::Asm | Emit::Ir | Emit::Bytecode => STANDARD_OUTPUT.into(),
     });
     let is_input =
         fs::canonicalize(&path).is_ok_and(|path| fs::canonicalize(file).ok() == Some(path));

@@ -25,7 +25,9 @@ impl Input {
             Some("wat") => Self::wasm(wat_to_binary(&read_text(path)?, None)?, target),
             Some("sir") => Ok(Self::Ir(ir::Module::parse_verified(&read_text(path)?)?.into())),
             Some("sira") => Ok(Self::Ir(ir::Module::from_archive(&fs::read(path)?)?.into())),
-            _ => bail!("unknown kind of file: its name must end in .wasm, .wat, .sir or .sira"),
+            _ => bail!(
+                "unknown kind of file: its name must end in .js, .mjs, .wasm, .wat, .sir or .sira"
+            ),
         }
     }
 

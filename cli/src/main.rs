@@ -4,6 +4,7 @@ mod arguments;
 mod cache;
 mod compile;
 mod input;
+mod javascript;
 mod progress;
 mod run;
 mod run_ir;

@@ -11,7 +11,7 @@ use surmise_wasm::{Module, Program, Store, Wasi, run_wasi};
 use crate::arguments::{Mount, Run, Tier, Tool, refuse};
 use crate::input::Input;
 use crate::stats::Stats;
-use crate::{cache, progress, run_ir, timeout};
+use crate::{cache, javascript, progress, run_ir, timeout};
 
 pub fn run(arguments: &Run, stats: &mut Stats) -> Result<ExitCode> {
     arguments.timeout.map(timeout::start).transpose()?;
@@ -24,6 +24,9 @@ pub fn run(arguments: &Run, stats: &mut Stats) -> Result<ExitCode> {
         tool.enable().context("cannot make the profiler's file")?;
     }
     let file = Path::new(&arguments.command[0]);
+    if javascript::is_javascript(file) {
+        return javascript::run(file);
+    }
     let compiler = cache::compiler(&arguments.compiling, arguments.compiling.options());
     let compiler = progress::show(compiler);
     let status = Input::read(file, compiler.options().target).and_then(|input| match input {
@@ -40,7 +43,7 @@ fn run_wasm(
     stats: &mut Stats,
 ) -> Result<ExitCode> {
     if arguments.tier == Tier::Interp {
-        refuse("WebAssembly is always compiled: `--tier interp` is for text IR");
+        refuse("WebAssembly is always compiled: `--tier interp` is for JavaScript and IR");
     }
     let mut wasi = Wasi::new(arguments.command.clone());
     for Mount { host, guest } in &arguments.mounts {

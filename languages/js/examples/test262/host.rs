@@ -16,7 +16,10 @@ static HOST: Blueprint = Blueprint::object(
     "$262",
     &[
         Member::getter("global", |cx, _| Ok(cx.global().into())),
-        Member::method("gc", 0, |cx, _| Ok(cx.collect_garbage().into())),
+        Member::method("gc", 0, |cx, _| {
+            cx.collect_garbage();
+            Ok(Value::UNDEFINED)
+        }),
         Member::method("evalScript", 1, |cx, args| {
             cx.evaluate_script("evalScript", cx.display(args.get(0)))
         }),

@@ -16,9 +16,7 @@ static MAP_PROTOTYPE: Blueprint = Blueprint::object(
     "Map.prototype",
     &[
         Member::object("constructor", &MAP),
-        Member::method("clear", 0, |cx, args| {
-            Ok(Table::of(cx, args.this(), Class::Map)?.clear(cx).into())
-        }),
+        Member::method("clear", 0, |cx, args| clear(cx, args, Class::Map)),
         Member::method("delete", 1, |cx, args| delete(cx, args, Class::Map)),
         Member::object("entries", &MAP_ENTRIES),
         Member::method("forEach", 1, |cx, args| for_each(cx, args, Class::Map)),
@@ -73,9 +71,7 @@ static SET_PROTOTYPE: Blueprint = Blueprint::object(
                 .insert(cx, args.get(0), Value::UNDEFINED)
                 .and(Ok(args.this()))
         }),
-        Member::method("clear", 0, |cx, args| {
-            Ok(Table::of(cx, args.this(), Class::Set)?.clear(cx).into())
-        }),
+        Member::method("clear", 0, |cx, args| clear(cx, args, Class::Set)),
         Member::method("delete", 1, |cx, args| delete(cx, args, Class::Set)),
         Member::method("entries", 0, |cx, args| {
             iterate(cx, args, Class::Set, ArrayIteration::Entries)
@@ -152,6 +148,11 @@ pub fn has<'s>(cx: &mut Cx<'s>, args: Args<'s>, class: Class) -> Completion<'s> 
 
 pub fn delete<'s>(cx: &mut Cx<'s>, args: Args<'s>, class: Class) -> Completion<'s> {
     Ok(Table::of(cx, args.this(), class)?.remove(cx, args.get(0)).into())
+}
+
+fn clear<'s>(cx: &mut Cx<'s>, args: Args<'s>, class: Class) -> Completion<'s> {
+    Table::of(cx, args.this(), class)?.clear(cx);
+    Ok(Value::UNDEFINED)
 }
 
 fn for_each<'s>(cx: &mut Cx<'s>, args: Args<'s>, class: Class) -> Completion<'s> {

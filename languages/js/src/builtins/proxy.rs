@@ -10,7 +10,8 @@ pub static CONSTRUCTOR: Blueprint = Blueprint::function(
 );
 
 static REVOKE: NativeFunction = NativeFunction::new("", 0, |cx, args| {
-    Ok(args.captured(cx, 0).require_object(cx)?.revoke().into())
+    args.captured(cx, 0).require_object(cx)?.revoke();
+    Ok(Value::UNDEFINED)
 });
 
 fn create<'s>(cx: &Cx<'s>, args: Args<'s>) -> Completion<'s> {

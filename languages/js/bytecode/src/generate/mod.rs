@@ -117,7 +117,7 @@ impl Generator<'_, '_> {
     fn nested(&mut self, generate: impl FnOnce(&mut Self)) {
         let mark = self.next_register;
         self.depth += 1;
-        if self.depth % 8 == 0 {
+        if self.depth.is_multiple_of(8) {
             descend(|| generate(self))
         } else {
             generate(self)

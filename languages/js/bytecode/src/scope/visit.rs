@@ -186,9 +186,8 @@ impl<'a> VisitJs<'a> for Builder<'a> {
     fn visit_call_expression(&mut self, it: &CallExpression<'a>) {
         match it.callee.without_parentheses() {
             Expression::Super(_) => {
-                if self.use_implicit(NEW_TARGET, it.span.start)
-                    != Some(FunctionKind::DerivedConstructor)
-                {
+                let function = self.use_implicit(NEW_TARGET, it.span.start);
+                if function != Some(FunctionKind::DerivedConstructor) {
                     self.fail("'super()' is only allowed in derived constructors", it.span.start);
                 }
             }

@@ -72,10 +72,13 @@ impl CacheEntry {
         let (object, index, action) =
             (Gc::<ObjectCell>::from_raw(receiver), self.index.get().into(), self.action.get());
         if action == Action::Inline {
-            Some(object.read(Location::Inline(index)))
+            return Some(object.read(Location::Inline(index)));
         } else if action == Action::Constant {
-            self.holds().then(|| self.target.get())
-        } else if action == Action::Overflow {
+            return self.holds().then(|| self.target.get());
+        }
+        // Without this, the two common cases above would go through a jump table too.
+        std::hint::black_box(());
+        if action == Action::Overflow {
             Some(object.read(Location::Overflow(index)))
         } else if action == Action::ArrayLength {
             Some(Raw::int(object.elements.get().len().cast_signed()))

@@ -238,8 +238,10 @@ fn materialize(vm: &Vm, script: &Rc<Script>, constant: &Constant) -> Raw {
         }
         Constant::Function(id, name) => Code::of_script(vm, script, *id, name).raw(),
         Constant::Keys(keys) => list(keys.iter().map(|key| vm.atom(key)).collect()),
+        // The first value of a context is its parent.
         Constant::ParameterSlots(slots) => {
-            list(slots.iter().map(|slot| slot.map_or(Raw::UNDEFINED, Raw::unsigned)).collect())
+            let index = |slot: u32| Raw::unsigned(slot + 1);
+            list(slots.iter().map(|slot| slot.map_or(Raw::UNDEFINED, index)).collect())
         }
         Constant::RegExp(..)
         | Constant::Template(..)

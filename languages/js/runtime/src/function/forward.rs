@@ -84,9 +84,10 @@ pub unsafe fn resolve(vm: &Vm, frame: *mut Frame) -> Result<()> {
         let cx = &mut Cx::new(vm);
         cx.poll()?;
         let count = header.argument_count.get() as usize;
-        // SAFETY: there are `count` arguments.
-        let argument = |index| {
-            if index < count { unsafe { arguments.add(index).read() } } else { Raw::UNDEFINED }
+        let argument = |index| match index < count {
+            // SAFETY: there are `count` arguments.
+            true => unsafe { arguments.add(index).read() },
+            false => Raw::UNDEFINED,
         };
         let resize = |cx: &Cx, count: usize| {
             if count > MAX_ARGUMENTS || !vm.stack.has_room(arguments, count) {

@@ -167,7 +167,7 @@ impl Gc<ObjectCell> {
     pub fn add_dense(self, vm: &Vm, index: u32, value: Raw) -> bool {
         let length = self.elements.get().len();
         if index >= MAX_ARRAY_ELEMENTS
-            || index > length + MAX_GAP.max(length)
+            || index > length + MAX_GAP
             || self.shape(vm).has(flag::SPARSE)
         {
             return false;

@@ -20,7 +20,7 @@ pub const FLAGS: [(u8, &str); 7] = [
     (b'y', "sticky"),
 ];
 
-/// How deeply groups may nest, and how many alternatives a pattern may have. The compiler recurses.
+/// How deeply groups may nest. The compiler and the matcher recurse over them.
 const MAX_GROUP_DEPTH: usize = 200;
 const MAX_PATTERN_LENGTH: usize = 1 << 20;
 const MAX_CACHED_PROGRAMS: usize = 256;
@@ -41,10 +41,12 @@ pub struct Program {
     pub names: Vec<(String, usize)>,
 }
 
+type PatternAndFlags = (Vec<u32>, Vec<u8>);
+
 /// What the regular expressions of one machine share.
 #[derive(Default)]
 pub struct Shared {
-    programs: RefCell<FxHashMap<(Vec<u32>, Vec<u8>), Rc<Program>>>,
+    programs: RefCell<FxHashMap<PatternAndFlags, Rc<Program>>>,
     /// The last subject that was Latin-1 but not ASCII, with its code units.
     widened: RefCell<Option<(Persistent, Vec<u16>)>>,
     /// The last successful match, for `RegExp.$1` and its relatives.
@@ -197,7 +199,7 @@ impl Program {
 
     #[inline]
     pub fn has(&self, flag: u8) -> bool {
-        self.flags.iter().any(|&own| own == flag)
+        self.flags.contains(&flag)
     }
 
     fn anchored(&self) -> Option<&regress::Regex> {

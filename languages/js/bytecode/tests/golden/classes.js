@@ -1,0 +1,6 @@
+class Counter extends Object {
+  #count = 0;
+  *steps() {
+    yield ++this.#count;
+  }
+}

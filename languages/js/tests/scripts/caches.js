@@ -1,0 +1,36 @@
+// Each site is warmed up, and must then notice a change.
+const warm = (read) => (read(), read(), read());
+const base = { value: 1 }, middle = Object.create(base), leaf = Object.create(middle);
+const value = () => leaf.value;
+same(warm(value), 1);
+base.value = 2;
+same(warm(value), 2);
+Object.defineProperty(middle, "value", { get: () => 3, configurable: true });
+same(warm(value), 3);
+delete middle.value;
+Object.setPrototypeOf(middle, { value: 4 });
+same(warm(value), 4);
+
+function Point() { this.x = 1; }
+warm(() => new Point());
+Object.defineProperty(Point.prototype, "x", { set() {} });
+same(Object.keys(new Point()), []);
+Point.prototype = { kind: "new" };
+same(new Point().kind, "new");
+
+globalThis.setting = 1;
+const readSetting = () => setting;
+warm(readSetting);
+delete globalThis.setting;
+throws(ReferenceError, readSetting);
+
+// Many shapes at one site.
+const objects = Array.from({ length: 20 }, (_, i) => ({ [`p${i}`]: 0, id: i }));
+same(warm(() => objects.reduce((sum, it) => sum + it.id, 0)), 190);
+
+// Elements change their kind, and holes show the prototype.
+const elements = [1, 2];
+elements[3] = 0.5;
+elements.push("x");
+Array.prototype[2] = "inherited";
+same(elements.join(), "1,2,inherited,0.5,x");
