@@ -26,6 +26,6 @@ const cases = {
 for (const [name, run] of Object.entries(cases)) {
   const start = performance.now();
   let count = 0;
-  while (performance.now() - start < 100) for (let i = 0; i < 500; i++) kept = run(count++);
+  while (performance.now() - start < 200) for (let i = 0; i < 500; i++) kept = run(count++);
   console.log(`${name}: ${(((performance.now() - start) * 1e6) / count).toFixed(0)}`);
 }

@@ -98,6 +98,7 @@ fn limits_throw_errors_that_scripts_can_catch() {
         throws(RangeError, () => 2n ** 100000000n);
         throws(RangeError, () => JSON.parse("[".repeat(1e5)));
         throws(SyntaxError, () => RegExp("(".repeat(1e4) + ")".repeat(1e4)));
+        throws(SyntaxError, () => RegExp("a|".repeat(1e5)));
         throws(SyntaxError, () => eval("[".repeat(1e5)));
         same(eval("(".repeat(2000) + "1" + ")".repeat(2000)), 1);
     "#;

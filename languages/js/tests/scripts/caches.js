@@ -28,6 +28,13 @@ throws(ReferenceError, readSetting);
 const objects = Array.from({ length: 20 }, (_, i) => ({ [`p${i}`]: 0, id: i }));
 same(warm(() => objects.reduce((sum, it) => sum + it.id, 0)), 190);
 
+// Objects with hundreds of properties, whether named in the source or computed.
+const names = Array.from({ length: 300 }, (_, i) => `p${i}`);
+const Wide = Function(names.map((name, i) => `this.${name} = ${i};`).join(""));
+same(warm(() => new Wide().p299), 299);
+const dictionary = {};
+for (const name of names) same(((dictionary[name] = 1), dictionary.p299), name == "p299" ? 1 : undefined);
+
 // Elements change their kind, and holes show the prototype.
 const elements = [1, 2];
 elements[3] = 0.5;

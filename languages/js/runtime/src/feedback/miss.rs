@@ -12,7 +12,7 @@ use crate::string::StringCell;
 use crate::vm::Vm;
 
 /// A shared shape with more properties than this grows into a dictionary, which is not cached.
-const MAX_ADDED_POSITION: u32 = 120;
+const MAX_ADDED_POSITION: u32 = 1000;
 
 fn entry(shape: u32, action: Action) -> CacheEntry {
     CacheEntry { shape: shape.into(), action: action.into(), ..CacheEntry::default() }

@@ -11,7 +11,7 @@ use crate::key::Name;
 use crate::raw::Raw;
 use crate::vm::Vm;
 
-/// An object with more properties than this is taken to be a dictionary.
+/// An object with more properties than this is taken to be a dictionary, unless the source names them.
 const MAX_SHARED_PROPERTIES: u32 = 128;
 
 /// An object. Its inline slots follow: first the internal ones, then those of properties.
@@ -244,7 +244,8 @@ impl Gc<ObjectCell> {
         let (old, property) = (self.full_shape(vm), Property { key, attributes });
         let position = old.count.get();
         self.write_new(vm, old.location(position), value);
-        if !old.has(flag::UNIQUE) && position < MAX_SHARED_PROPERTIES {
+        let can_share = position < MAX_SHARED_PROPERTIES || old.has_transition(property);
+        if !old.has(flag::UNIQUE) && can_share {
             return self.header.shape.set(old.transition(vm, property).id);
         }
         let shape = self.own_shape(vm, flag::ABSENCE_CACHED);

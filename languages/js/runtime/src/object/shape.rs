@@ -68,6 +68,8 @@ pub struct Shape {
     pub flags: Cell<u8>,
     /// How often this unique shape has been replaced.
     pub generation: u8,
+    /// How often a cache has asked to rely on it since then.
+    pub requests: Cell<u8>,
     pub pending: Cell<Pending>,
     pub origin: Cell<Origin>,
     /// Whether this is the shape of a built-in that still has all the properties it was given.
@@ -134,6 +136,7 @@ impl Shape {
             internal_slots: class.internal_slots(),
             flags: Cell::new(0),
             generation: 0,
+            requests: Cell::new(0),
             pending: Cell::new(Pending::None),
             origin: Cell::new(Origin::Unknown),
             is_pristine: Cell::new(false),
@@ -170,6 +173,10 @@ impl Shape {
 }
 
 impl Gc<Shape> {
+    pub fn has_transition(self, property: Property) -> bool {
+        self.transitions.borrow().contains_key(&property)
+    }
+
     /// The shared shape that has one more property.
     pub fn transition(self, vm: &Vm, property: Property) -> Gc<Shape> {
         *self.transitions.borrow_mut().entry(property).or_insert_with(|| {
@@ -183,9 +190,10 @@ impl Gc<Shape> {
 
     /// Whether a cache may rely on this shape, which then must not change in the way that `flag` says.
     pub fn allows_caching(self, flag: u8) -> bool {
-        /// A shape that has been replaced this often is not worth replacing again.
-        const MAX_GENERATION: u8 = 24;
-        let is_stable = self.generation < MAX_GENERATION;
+        // A shape that keeps being replaced must first stay the same for many lookups.
+        const MAX_GENERATION: u8 = 4;
+        self.requests.update(|count| count.saturating_add(1));
+        let is_stable = self.generation < MAX_GENERATION || self.requests.get() == u8::MAX;
         if is_stable && self.has(flag::UNIQUE) {
             self.mark(flag);
         }

@@ -22,6 +22,8 @@ pub const FLAGS: [(u8, &str); 7] = [
 
 /// How deeply groups may nest. The compiler and the matcher recurse over them.
 const MAX_GROUP_DEPTH: usize = 200;
+/// Compiling takes time that is quadratic in the number of alternatives.
+const MAX_ALTERNATIVES: usize = 20_000;
 const MAX_PATTERN_LENGTH: usize = 1 << 20;
 const MAX_CACHED_PROGRAMS: usize = 256;
 
@@ -164,6 +166,8 @@ impl Program {
         let outline = Outline::of(&pattern);
         if outline.depth > MAX_GROUP_DEPTH {
             return Err("it is nested too deeply".into());
+        } else if outline.alternatives > MAX_ALTERNATIVES {
+            return Err("it has too many alternatives".into());
         }
         let is_anchored = pattern.first() == Some(&'^'.into())
             && !outline.has_outer_alternative
