@@ -78,7 +78,12 @@ impl Builder<'_> {
             Some(checked) => self.emit_with(Inst::new(checked, Type::I32, &[]), &[x, y, state]),
             None => self.checked_division(op, x, y, state),
         };
-        if zero == NegativeZero::Checked && !matches!(op, Op::Add | Op::Sub) {
+        let is_positive = |value| self.as_constant(value).is_some_and(|bits| bits as i32 > 0);
+        let may_be_negative = match op {
+            Op::Mul => x != y && !is_positive(x) && !is_positive(y),
+            _ => matches!(op, Op::DivS | Op::RemS),
+        };
+        if zero == NegativeZero::Checked && may_be_negative {
             // A zero is negative if this is.
             let sign = if op == Op::RemS { x } else { self.binary(Op::Xor, x, y) };
             let is_zero = self.binary_with(Op::Eq, result, 0);

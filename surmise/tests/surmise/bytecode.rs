@@ -191,6 +191,8 @@ fn the_arithmetic_mode_decides_about_negative_zero() {
         (Op::RemS, 1, 0, None, false),
         (Op::Mul, 0, -3, Some(0), true),
         (Op::Mul, 0, 3, Some(0), false),
+        (Op::Mul, -3, 0, Some(0), true),
+        (Op::Mul, 3, 0, Some(0), false),
         (Op::Mul, -2, 3, Some(-6), false),
         (Op::DivS, 0, -3, Some(0), true),
         (Op::DivS, 7, -2, Some(-3), false),
@@ -199,7 +201,9 @@ fn the_arithmetic_mode_decides_about_negative_zero() {
         for zero in [NegativeZero::Ignored, NegativeZero::Checked] {
             let expected =
                 as_integer.filter(|_| zero == NegativeZero::Ignored || !is_negative_zero);
-            for [left, right] in [[Get(0), Get(1)], [Push(x), Push(y)], [Get(0), Push(y)]] {
+            for [left, right] in
+                [[Get(0), Get(1)], [Push(x), Push(y)], [Get(0), Push(y)], [Push(x), Get(1)]]
+            {
                 let (outcome, _) = run(&[left, right, Checked(op, zero), Return], 0, &[x, y, 0], 0);
                 let found =
                     Some(outcome).filter(|outcome| !matches!(outcome, Outcome::Deoptimized(_)));
