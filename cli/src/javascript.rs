@@ -11,7 +11,7 @@ use surmise_js::{Engine, FileLoader};
 
 /// Whether a file is a module, if it is JavaScript at all.
 fn is_module(file: &Path) -> Option<bool> {
-    match file.extension()?.to_str()? {
+    match file.extension()?.to_ascii_lowercase().to_str()? {
         "js" => Some(false),
         "mjs" => Some(true),
         _ => None,

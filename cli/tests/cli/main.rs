@@ -1,6 +1,7 @@
 //! The command, as a user runs it.
 
 mod cache;
+mod console;
 mod javascript;
 mod tools;
 

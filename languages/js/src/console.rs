@@ -6,7 +6,8 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use surmise_js_runtime::{
-    Args, Attributes, Blueprint, Class, Completion, Cx, ErrorKind, Member, NativeFunction, Value,
+    Args, Attributes, Blueprint, Class, Completion, Cx, ErrorKind, Member, NativeFunction, Thrown,
+    Value,
 };
 
 use crate::inspect::inspect;
@@ -63,11 +64,51 @@ fn write_line<'s>(cx: &Cx<'s>, is_error: bool, words: &[String]) -> Completion<'
 }
 
 fn log<'s, const IS_ERROR: bool>(cx: &mut Cx<'s>, args: Args<'s>) -> Completion<'s> {
-    let word = |value: Value<'s>| {
-        if value.as_string().is_some() { Ok(cx.display(value)) } else { inspect(cx, value) }
-    };
-    let words = args.iter().map(word).collect::<Result<Vec<_>, _>>()?;
+    let mut values = args.iter().peekable();
+    let mut words = Vec::new();
+    if let Some(format) = values.next_if(|first| first.as_string().is_some() && args.len() > 1) {
+        words.push(substitute(cx, format, &mut values)?);
+    }
+    for value in values {
+        words.push(word(cx, value)?);
+    }
     write_line(cx, IS_ERROR, &words)
+}
+
+fn word<'s>(cx: &mut Cx<'s>, value: Value<'s>) -> Result<String, Thrown> {
+    if value.as_string().is_some() { Ok(cx.display(value)) } else { inspect(cx, value) }
+}
+
+/// Fills in the specifiers of the Console standard, for as long as there are values.
+fn substitute<'s>(
+    cx: &mut Cx<'s>,
+    format: Value<'s>,
+    values: &mut impl Iterator<Item = Value<'s>>,
+) -> Result<String, Thrown> {
+    let (format, mut line) = (cx.display(format), String::new());
+    let mut rest = format.as_str();
+    while let Some((before, after)) = rest.split_once('%') {
+        line += before;
+        let specifier = after.chars().next().filter(|&letter| "sdifoOc".contains(letter));
+        let Some((specifier, value)) = specifier.and_then(|letter| Some((letter, values.next()?)))
+        else {
+            line.push('%');
+            rest = after.strip_prefix('%').unwrap_or(after);
+            continue;
+        };
+        let value = match (specifier, value.as_string()) {
+            ('d' | 'i' | 'f', Some(_)) => value.to_number(cx)?.into(),
+            _ => value,
+        };
+        line += &match (specifier, value.as_number()) {
+            ('c', _) => String::new(),
+            ('i', Some(number)) => inspect(cx, number.trunc().into())?,
+            ('s', _) => word(cx, value)?,
+            _ => inspect(cx, value)?,
+        };
+        rest = &after[1..];
+    }
+    Ok(line + rest)
 }
 
 fn print<'s>(cx: &mut Cx<'s>, args: Args<'s>) -> Completion<'s> {

@@ -18,7 +18,7 @@ pub(crate) fn inspect<'s>(cx: &mut Cx<'s>, value: Value<'s>) -> Result<String> {
 fn show<'s>(cx: &mut Cx<'s>, value: Value<'s>, depth: usize) -> Result<String> {
     let Some(object) = value.as_object() else {
         return Ok(match value.as_string() {
-            Some(text) => format!("{:?}", text.to_rust(cx)),
+            Some(text) => quote(&text.to_rust(cx)),
             None if value.is_same(cx, (-0.0).into()) => "-0".into(),
             None => cx.display(value),
         });
@@ -27,13 +27,10 @@ fn show<'s>(cx: &mut Cx<'s>, value: Value<'s>, depth: usize) -> Result<String> {
     let label = constructor_name(cx, object);
     Ok(match object.class() {
         Class::Proxy | Class::CallableProxy => "[Proxy]".into(),
-        Class::Function => format!(
-            "[Function {}]",
-            text(cx, object, Name::Name)
-                .filter(|it| !it.is_empty())
-                .as_deref()
-                .unwrap_or("(anonymous)")
-        ),
+        Class::Function => match text(cx, object, Name::Name).filter(|name| !name.is_empty()) {
+            Some(name) => format!("[Function: {name}]"),
+            None => "[Function (anonymous)]".into(),
+        },
         Class::Error => error_text(cx, object),
         Class::RegExp => format!("/{}/{}", inner(0), inner(1)),
         Class::Date => {
@@ -41,7 +38,7 @@ fn show<'s>(cx: &mut Cx<'s>, value: Value<'s>, depth: usize) -> Result<String> {
                 .unwrap_or_else(|| "Invalid Date".into())
         }
         Class::Boolean | Class::Number | Class::String | Class::Symbol | Class::BigInt => {
-            format!("[{label} {}]", inner(0))
+            format!("[{label}: {}]", show(cx, object.internal(cx, 0), depth)?)
         }
         _ if depth == MAX_DEPTH => format!("[{label}]"),
         class => {
@@ -50,10 +47,14 @@ fn show<'s>(cx: &mut Cx<'s>, value: Value<'s>, depth: usize) -> Result<String> {
             } else {
                 ('{', '}')
             };
-            let prefix = if matches!(label.as_str(), "Object" | "Array") {
-                String::new()
-            } else {
-                label + " "
+            let size = match class {
+                Class::Map | Class::Set => Some(Table::of(cx, value, class)?.size().into()),
+                _ => TypedArray::from_value(value).map(TypedArray::length),
+            };
+            let prefix = match size {
+                Some(size) => format!("{label}({size}) "),
+                None if matches!(label.as_str(), "Object" | "Array") => String::new(),
+                None => label + " ",
             };
             match entries(cx, object, depth + 1)? {
                 entries if entries.is_empty() => format!("{prefix}{open}{close}"),
@@ -61,6 +62,15 @@ fn show<'s>(cx: &mut Cx<'s>, value: Value<'s>, depth: usize) -> Result<String> {
             }
         }
     })
+}
+
+/// Prefers the kind of quote that needs no escape.
+fn quote(text: &str) -> String {
+    let escaped = format!("{text:?}");
+    if text.contains('\'') {
+        return escaped;
+    }
+    format!("'{}'", escaped[1..escaped.len() - 1].replace("\\\"", "\""))
 }
 
 fn text(cx: &Cx<'_>, object: Object<'_>, name: Name) -> Option<String> {
@@ -99,16 +109,26 @@ fn entries<'s>(cx: &mut Cx<'s>, object: Object<'s>, depth: usize) -> Result<Vec<
             (0..array.length()).take(MAX_ENTRIES + 1).map(|index| cx.display(array.get(cx, index))),
         );
     } else {
+        let length = if object.class() == Class::Array { object.length(cx)? } else { 0 };
+        let mut next = 0;
         for key in object.own_keys(cx)? {
             if entries.len() <= MAX_ENTRIES {
+                // An array's `length` follows its indices, and so ends its last run of holes.
+                let index = key.as_index().map_or(length, u64::from).min(length);
+                entries.extend(holes(index.saturating_sub(next)));
+                next = index + 1;
                 entries.extend(property(&mut cx.step()?, object, key, depth)?);
             }
         }
     }
-    if let Some(excess) = entries.get_mut(MAX_ENTRIES) {
-        *excess = "...".into();
+    if entries.len() > MAX_ENTRIES {
+        entries.splice(MAX_ENTRIES.., ["...".into()]);
     }
     Ok(entries)
+}
+
+fn holes(count: u64) -> Option<String> {
+    (count > 0).then(|| format!("<{count} empty item{}>", if count == 1 { "" } else { "s" }))
 }
 
 fn property<'s>(
