@@ -154,6 +154,7 @@ fn failures_name_their_cause() {
 fn a_timeout_stops_a_loop() {
     let folder = Folder::with("a.wat", start("(loop (br 0))"));
     folder.fails("run --timeout 0.2 a.wat", 1, "timed out after 200ms");
+    Folder::with("a.js", "for (;;);").fails("run --timeout 0.2 a.js", 1, "timed out");
     folder.fails("run --timeout=-1 a.wat", 2, "negative");
     Folder::with("a.wat", start("")).succeeds("run --timeout 1000 a.wat");
 }
