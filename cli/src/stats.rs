@@ -47,7 +47,7 @@ impl Stats {
         let phases = self.timings.phases().iter();
         let phases: Map<_, _> =
             phases.map(|&(name, time)| (name.into(), milliseconds(time).into())).collect();
-        // Neither language speculates or inlines.
+        // No language of this command speculates or inlines.
         json!({
             "functions_compiled": self.functions.saturating_sub(self.cache_hits),
             "cache_hits": self.cache_hits,
