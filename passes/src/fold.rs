@@ -120,6 +120,9 @@ impl Folder<'_, '_> {
             (Op::Sub, _) => self.apply_constant(Op::Add, x, k.wrapping_neg()),
             (Op::Ne, 0) | (Op::Eq, 1) if is_bool => x,
             (Op::Eq, 0) | (Op::Ne | Op::Xor, 1) if is_bool => self.negate(x)?,
+            (Op::Eq | Op::Ne, 0) if matches!(nodes.ops[x], Op::Zext | Op::Sext) => {
+                self.apply_constant(op, nodes.args[x][0], 0)
+            }
             (Op::And, _) if possible_bits(nodes, x) & !k == 0 => x,
             (Op::Mul, _) if ty.wrap(k as u64).is_power_of_two() && ty != Type::Ptr => {
                 self.apply_constant(Op::Shl, x, k.trailing_zeros().into())

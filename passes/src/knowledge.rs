@@ -196,6 +196,7 @@ fn is_subclass(vm: &dyn Vm, class: Symbol, target: Symbol) -> bool {
     class == target || vm.is_subclass(class, target) == Some(true)
 }
 
-fn is_fixed(nodes: &Nodes, node: Node) -> bool {
+/// Whether `node` has one value throughout the program.
+pub(crate) fn is_fixed(nodes: &Nodes, node: Node) -> bool {
     matches!(nodes.ops[node], Op::Const | Op::Symbol | Op::Object)
 }

@@ -5,14 +5,13 @@
 //!
 //! Near-linear in nodes and operands. Copies add at most as many nodes as the function had.
 
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use surmise_ir::{
     Block, Column, Declarations, Defines, Effects, Function, Inst, Lists, Node, Op, Origin, Set,
     Type,
 };
 
-use crate::edges::add_edge;
+use crate::regions::Regions;
 use crate::writes::{HeapSet, find_loop_writes};
 use crate::{ControlFlow, LoopId};
 
@@ -25,14 +24,8 @@ pub struct Peel {
     writes: Column<LoopId, HeapSet>,
     invariant: Set<Node>,
     /// The blocks to copy, for each loop that is peeled: its own, and those that only it can precede.
-    regions: Lists<LoopId, Block>,
-    region_of: Column<Block, LoopId>,
-    /// The phi that stands for a value in a block after its region.
-    closed: FxHashMap<(Node, Block), Node>,
-    unfinished: Vec<(Node, Node)>,
-    pending: Vec<Node>,
-    copies: Column<Node, Node>,
-    block_copies: Column<Block, Block>,
+    peeled: Lists<LoopId, Block>,
+    regions: Regions,
 }
 
 impl Peel {
@@ -48,8 +41,8 @@ impl Peel {
         }
         find_loop_writes(function, declarations, flow, &mut self.writes);
         self.invariant.reset(function.nodes.len());
-        self.regions.reset(flow.loops.len());
-        self.region_of.reset(function.graph.len(), LoopId::NONE);
+        self.peeled.reset(flow.loops.len());
+        self.regions.reset(function);
         let mut is_outer = Set::default();
         is_outer.reset(flow.loops.len());
         flow.loops
@@ -62,16 +55,14 @@ impl Peel {
                 self.choose_region(function, flow, id);
             }
         }
-        if self.regions.keys().all(|id| self.regions[id].is_empty()) {
+        if self.peeled.keys().all(|id| self.peeled[id].is_empty()) {
             return false;
         }
-        self.close_regions(function, flow);
-        self.copies.reset(function.nodes.len(), Node::NONE);
-        self.block_copies.reset(function.graph.len(), Block::NONE);
-        for id in self.regions.keys() {
-            if !self.regions[id].is_empty() {
-                self.copy_region(function, id);
-                self.enter_through_copy(function, id);
+        self.regions.close(function, flow);
+        for id in self.peeled.keys() {
+            if let Some(&header) = self.peeled[id].first() {
+                let first = self.regions.copy(function, &self.peeled[id]);
+                self.enter_through_copy(function, header, first);
             }
         }
         true
@@ -125,166 +116,34 @@ impl Peel {
         flow: &ControlFlow,
         id: LoopId,
     ) {
-        self.regions.set(id, flow.body(id).iter().copied());
+        self.peeled.set(id, flow.body(id).iter().copied());
         let (mut next, mut size) = (0, 0);
-        while let Some(&block) = self.regions[id].get(next) {
+        while let Some(&block) = self.peeled[id].get(next) {
             size += order[block].len();
             // One area serves all iterations.
             if size > SIZE_LIMIT
                 || order[block].iter().any(|&node| nodes.ops[node] == Op::StackArea)
             {
-                return self.regions.truncate(id, 0);
+                return self.peeled.truncate(id, 0);
             }
             // The successors of an invoke can have no other predecessor.
             if order[block].last().is_some_and(|&last| nodes.ops[last] == Op::Invoke) {
                 graph.successors[block]
                     .iter()
                     .filter(|&&to| !flow.contains(id, to))
-                    .for_each(|&to| self.regions.push(id, to));
+                    .for_each(|&to| self.peeled.push(id, to));
             }
             next += 1;
         }
-        self.regions[id].iter().for_each(|&block| self.region_of[block] = id);
-    }
-
-    /// Makes values leave their regions through phis only, so that a copy just adds operands.
-    fn close_regions(&mut self, function: &mut Function, flow: &ControlFlow) {
-        self.closed.clear();
-        let mut pending = std::mem::take(&mut self.pending);
-        for &block in &flow.order {
-            pending.clear();
-            pending.extend(&function.phis[block]);
-            self.unfinished.extend(pending.iter().map(|&phi| (phi, Node::NONE)));
-            pending.clear();
-            pending.extend(&function.order[block]);
-            function.order.truncate(block, 0);
-            for &node in &pending {
-                self.close_operands(function, flow, block, node);
-                function.order.push(block, node);
-            }
-        }
-        self.pending = pending;
-        while let Some((phi, value)) = self.unfinished.pop() {
-            let block = function.nodes.blocks[phi];
-            for edge in 0..function.graph.predecessors[block].len() {
-                let operand = value.some().unwrap_or(function.nodes.args[phi][edge]);
-                function.nodes.args[phi][edge] = self.value_in(
-                    function,
-                    flow,
-                    function.graph.predecessors[block][edge],
-                    operand,
-                );
-            }
-        }
-    }
-
-    fn close_operands(
-        &mut self,
-        function: &mut Function,
-        flow: &ControlFlow,
-        block: Block,
-        node: Node,
-    ) {
-        for index in 0..function.nodes.args[node].len() {
-            function.nodes.args[node][index] =
-                self.value_in(function, flow, block, function.nodes.args[node][index]);
-        }
-    }
-
-    /// What stands for `value` at the end of `block`, as far as that is listed.
-    fn value_in(
-        &mut self,
-        function: &mut Function,
-        flow: &ControlFlow,
-        block: Block,
-        mut value: Node,
-    ) -> Node {
-        while let Some(id) = self.region_of[function.nodes.blocks[value]].some()
-            && id != self.region_of[block]
-        {
-            let Inst { op, ty, args, immediate } = function.nodes.inst(value);
-            if ty == Type::State || op.only_describes() {
-                // No phi can merge a state. This recurses no deeper than the region has nodes.
-                let (args, origin) =
-                    (SmallVec::<[Node; 16]>::from_slice(args), function.nodes.origin(value));
-                let copy =
-                    function.nodes.add(Inst { op, ty, args: &args, immediate }, block, origin);
-                self.close_operands(function, flow, block, copy);
-                function.order.push(block, copy);
-                return copy;
-            }
-            let header = flow.ranks[flow.loops[id].header];
-            let first = flow
-                .dominators
-                .farthest(block, |it| flow.ranks[it] > header && self.region_of[it] != id);
-            value = *self.closed.entry((value, first)).or_insert_with(|| {
-                let operands = vec![value; function.graph.predecessors[first].len()];
-                let phi =
-                    function.append(first, Inst::new(Op::Phi, ty, &operands), Origin::default());
-                self.unfinished.push((phi, value));
-                phi
-            });
-        }
-        value
-    }
-
-    /// Copies the blocks and their edges, except those that enter the header.
-    fn copy_region(&mut self, function: &mut Function, id: LoopId) {
-        let Self { regions, region_of, copies, block_copies, pending, .. } = self;
-        let region = &regions[id];
-        pending.clear();
-        for &block in region {
-            block_copies[block] = function.add_block();
-            function.cold[block_copies[block]] = function.cold[block];
-            pending.extend(function.phis[block].iter().chain(&function.order[block]));
-        }
-        for &node in &*pending {
-            let Inst { op, ty, immediate, .. } = function.nodes.inst(node);
-            let (block, origin) =
-                (block_copies[function.nodes.blocks[node]], function.nodes.origin(node));
-            copies[node] = function.append(block, Inst { op, ty, args: &[], immediate }, origin);
-        }
-        let is_inside = |block: Block| region_of.get(block) == Some(&id);
-        let copy = |function: &Function, node: Node| {
-            if is_inside(function.nodes.blocks[node]) { copies[node] } else { node }
-        };
-        for &node in &*pending {
-            let args: SmallVec<[Node; 16]> =
-                function.nodes.args[node].iter().map(|&arg| copy(function, arg)).collect();
-            function.nodes.args.set(copies[node], args);
-        }
-        for &block in region {
-            let twin = block_copies[block];
-            for index in 0..function.graph.successors[block].len() {
-                let to = function.graph.successors[block][index];
-                if is_inside(to) {
-                    function.graph.successors.push(twin, block_copies[to]);
-                    continue;
-                }
-                let edge = function.graph.predecessors[to].iter().position(|&from| from == block);
-                add_edge(function, twin, to);
-                for index in 0..function.phis[to].len() {
-                    let phi = function.phis[to][index];
-                    let operand =
-                        copy(function, function.nodes.args[phi][edge.expect("edges are mirrored")]);
-                    function.nodes.args.push(phi, operand);
-                }
-            }
-            let sources = function.graph.predecessors[block].iter();
-            let sources: SmallVec<[Block; 4]> = sources
-                .map(|&from| if is_inside(from) { block_copies[from] } else { from })
-                .collect();
-            function.graph.predecessors.set(twin, sources);
-        }
+        self.regions.add(&self.peeled[id]);
     }
 
     /// Leads the ways into the loop to its copy, and the copy's back edges to the loop.
-    fn enter_through_copy(&mut self, function: &mut Function, id: LoopId) {
-        let header = self.regions[id][0];
-        let (first, between) = (self.block_copies[header], function.add_block());
+    fn enter_through_copy(&self, function: &mut Function, header: Block, first: Block) {
+        let between = function.add_block();
         let is_back: SmallVec<[bool; 4]> = function.graph.predecessors[header]
             .iter()
-            .map(|&from| self.region_of.get(from) == Some(&id))
+            .map(|&from| self.regions.head(from) == Some(header))
             .collect();
         fn those<T: Copy>(all: &[T], is_back: &[bool], back: bool) -> SmallVec<[T; 4]> {
             all.iter()
@@ -295,7 +154,7 @@ impl Peel {
         }
         for index in 0..function.phis[header].len() {
             let phi = function.phis[header][index];
-            let (twin, ty) = (self.copies[phi], function.nodes.types[phi]);
+            let (twin, ty) = (self.regions.copies[phi], function.nodes.types[phi]);
             let second = those(&function.nodes.args[twin], &is_back, true);
             let second =
                 function.append(between, Inst::new(Op::Phi, ty, &second), Origin::default());

@@ -4,11 +4,13 @@ use surmise_ir::{Declarations, Error, Function, Op};
 use surmise_passes::vm::Vm;
 use surmise_passes::{
     Branches, ControlFlow, DeadCode, Escape, Hoist, Inline, Layout, Lower, Peel, Ranges, Remark,
-    Representation, Simplify, Split, form_selects, remove_dead_stores,
+    Representation, Simplify, Split, Thread, form_selects, remove_dead_stores,
 };
 
 /// Objects in fields of objects are removed to this depth.
 const ESCAPE_ROUNDS: usize = 4;
+/// Conditions within conditions are threaded to this depth.
+const THREAD_ROUNDS: usize = 3;
 
 /// A function, its analyses, and the memory of each pass.
 #[derive(Debug, Default)]
@@ -21,6 +23,7 @@ pub(crate) struct Workspace {
     branches: Branches,
     simplify: Simplify,
     inline: Inline,
+    thread: Thread,
     peel: Peel,
     representation: Representation,
     escape: Escape,
@@ -93,11 +96,31 @@ impl Workspace {
         Ok(Change::both(changed))
     }
 
+    /// Each round's copies are simplified and joined to their neighbours, which may show more.
+    fn thread(&mut self, context: Context<'_>) -> Result<Change, Error> {
+        let mut rounds = 0;
+        while rounds < THREAD_ROUNDS && self.thread.run(&mut self.function, &self.flow) {
+            rounds += 1;
+            self.flow.compute(&self.function.graph);
+            self.simplify(context)?;
+            self.branches.run(&mut self.function);
+            self.flow.compute(&self.function.graph);
+        }
+        Ok(Change::values(rounds > 0))
+    }
+
     fn remove_dead_code(&mut self, context: Context<'_>) {
         let Function { nodes, phis, order, .. } = &mut self.function;
         self.dead_code.run(nodes, context.declarations, phis, order);
     }
 }
+
+const BRANCHES: Pass = Pass {
+    name: "branches",
+    when: When::Always,
+    needs_flow: false,
+    run: |w, _| Ok(Change::edges(w.branches.run(&mut w.function))),
+};
 
 const RESIMPLIFY: Pass =
     Pass { name: "simplify", when: When::Unsettled, needs_flow: true, run: Workspace::simplify };
@@ -114,12 +137,7 @@ impl Pass {
             needs_flow: false,
             run: |w, _| Ok(Change::edges(form_selects(&mut w.function))),
         },
-        Self {
-            name: "branches",
-            when: When::Always,
-            needs_flow: false,
-            run: |w, _| Ok(Change::edges(w.branches.run(&mut w.function))),
-        },
+        BRANCHES,
         Self { when: When::Always, ..RESIMPLIFY },
         RESIMPLIFY,
         Self {
@@ -132,6 +150,8 @@ impl Pass {
                 Ok(Change::edges(changed?))
             },
         },
+        Self { when: When::Speculative, ..BRANCHES },
+        Self { name: "thread", when: When::Speculative, needs_flow: true, run: Workspace::thread },
         Self {
             name: "peel",
             when: When::Speculative,

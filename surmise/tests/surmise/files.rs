@@ -17,4 +17,5 @@ files!(passes by filetest: branches, dead_code, dead_stores, division, checked, 
 files!(bugs by filetest: arithmetic_mode, folded_load_width, neighbouring_indices, reload_extension,
     shared_folded_load, store_before_throw);
 files!(managed by managed: allocation, barriers, budgets, calls, checks, chains, dispatch, effects, escape,
-    generalized, lazy_cells, monitors, peeling, read_barrier_baker, read_barrier_call, representation, type_tests);
+    generalized, lazy_cells, monitors, peeling, read_barrier_baker, read_barrier_call, representation, threading,
+    type_tests);
