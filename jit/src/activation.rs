@@ -37,7 +37,14 @@ pub enum Abort {
     Unimplemented(&'static str),
     /// It could not start.
     #[error("cannot prepare the thread for compiled code: {0}")]
-    Setup(#[from] io::Error),
+    Setup(io::Error),
+}
+
+// A message holds its cause. `#[from]` would make that its source too, and reports would repeat it.
+impl From<io::Error> for Abort {
+    fn from(error: io::Error) -> Self {
+        Self::Setup(error)
+    }
 }
 
 impl Abort {
@@ -104,6 +111,7 @@ impl Activation<'_> {
 ///
 /// A C function that compiled code calls may enter again, and has
 /// [`HOST_STACK_RESERVE`](surmise_codegen::HOST_STACK_RESERVE) bytes of stack. It must not unwind.
+/// Entering from another stack that it has switched to fails with [`Abort::Setup`].
 ///
 /// # Errors
 /// If the code does anything but return.
@@ -130,6 +138,10 @@ pub(crate) unsafe fn enter_with(
 ) -> Result<(), Abort> {
     crate::signals::install()?;
     let (stack, outer) = (code_stack()?, INNERMOST.get());
+    // Helpers find their activation, and overflow is recognized, only on the code's own stack.
+    if !outer.is_null() && !stack.contains(&arch::stack_pointer()) {
+        return Err(io::Error::other("a function that it has called has switched stacks").into());
+    }
     let (top, resume_sp, abort, held) = Default::default();
     let activation =
         Activation { top, resume_sp, abort, stack_bottom: stack.start, outer, host, held };

@@ -66,7 +66,8 @@ impl Entry {
     /// If `values` is shorter than the inputs or the results.
     ///
     /// # Safety
-    /// As for `call`.
+    /// As for `call`. The code goes on with the results, boxes and objects that `host` gives, so
+    /// those must be what its methods promise.
     pub unsafe fn call_in_place(
         &self,
         host: Option<&dyn Host>,

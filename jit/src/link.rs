@@ -33,7 +33,14 @@ pub enum LinkError {
     RecursiveLoop(String),
     /// The system refused.
     #[error("cannot map code: {0}")]
-    Memory(#[from] std::io::Error),
+    Memory(std::io::Error),
+}
+
+// A message holds its cause. `#[from]` would make that its source too, and reports would repeat it.
+impl From<std::io::Error> for LinkError {
+    fn from(error: std::io::Error) -> Self {
+        Self::Memory(error)
+    }
 }
 
 const VENEER_SIZE: usize = 16;

@@ -75,6 +75,12 @@ impl Writable {
         let code = Executable(self.0);
         let written = &code.bytes()[..self.1];
         crate::arch::flush_instructions(written);
+        // Pooled code belongs to a runtime, and so to this thread.
+        if let Memory::Mapped(_) = code.0 {
+            crate::arch::synchronize_cores();
+            #[cfg(test)]
+            tests::IS_SYNCHRONIZED.set(true);
+        }
         #[cfg(test)]
         tests::FLUSHED.set(written.as_ptr() as usize..written.as_ptr() as usize + written.len());
         Ok(code)
@@ -105,6 +111,13 @@ mod tests {
     use super::*;
 
     thread_local!(pub(super) static FLUSHED: Cell<Range<usize>> = const { Cell::new(0..0) });
+    thread_local!(pub(super) static IS_SYNCHRONIZED: Cell<bool> = const { Cell::new(false) });
+
+    #[test]
+    fn code_that_threads_may_share_is_published_to_every_core() {
+        Writable::new(100).unwrap().publish().unwrap();
+        assert!(IS_SYNCHRONIZED.get());
+    }
 
     /// An emulator runs stale code correctly, so only this shows a missing flush.
     #[test]

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::{io, mem, ptr};
 
-use memmap2::{MmapMut, MmapOptions};
+use memmap2::{MmapOptions, MmapRaw};
 use surmise_codegen::HOST_STACK_RESERVE;
 
 /// The stack that compiled code has on each thread, in bytes. Only the pages that are used cost
@@ -50,7 +50,7 @@ pub(crate) fn guard_below(bottom: usize) -> Range<usize> {
 
 /// From low addresses to high: a guard, the signal stack, a guard, the code's stack.
 struct Stacks {
-    memory: MmapMut,
+    memory: MmapRaw,
     bottom: usize,
     previous_signal_stack: libc::stack_t,
 }
@@ -60,12 +60,13 @@ impl Stacks {
 
     fn new() -> io::Result<Self> {
         let len = Self::CODE_GUARD + GUARD_SIZE + 2 * STACK_SIZE;
-        let mut memory = MmapOptions::new().len(len).stack().no_reserve_swap().map_anon()?;
+        let memory: MmapRaw =
+            MmapOptions::new().len(len).stack().no_reserve_swap().map_anon()?.into();
         let base = memory.as_ptr() as usize;
         let bottom = (base + Self::CODE_GUARD + GUARD_SIZE).next_multiple_of(STACK_SIZE);
         for start in [0, guard_below(bottom).start - base] {
-            let guard = memory[start..].as_mut_ptr().cast();
-            // SAFETY: the pages are ours, and nothing reads the mapping as a slice from here on.
+            let guard = memory.as_mut_ptr().wrapping_add(start).cast();
+            // SAFETY: the pages are ours, and nothing refers to them.
             check(unsafe { libc::mprotect(guard, GUARD_SIZE, libc::PROT_NONE) })?;
         }
         let ss_sp = memory.as_mut_ptr().wrapping_add(GUARD_SIZE).cast();

@@ -16,6 +16,7 @@ macro_rules! kept_at {
 #[cfg_attr(target_arch = "arm", path = "arm.rs")]
 mod host;
 
+use std::arch::asm;
 use std::cell::Cell;
 use std::mem::offset_of;
 
@@ -123,7 +124,22 @@ pub(crate) fn probes_for_exit(address: usize) -> bool {
     address.wrapping_sub(exit as *const () as usize & !CODE_BIT) < host::PROBE_END
 }
 
-/// Makes instruction fetch see `code`, on every core.
+/// The stack pointer. A local's address would not do, since a sanitizer may move locals elsewhere.
+#[inline]
+pub(crate) fn stack_pointer() -> usize {
+    let sp;
+    // SAFETY: the instruction only copies a register.
+    unsafe {
+        cfg_select! {
+            target_arch = "x86_64" => asm!("mov {}, rsp", out(reg) sp, options(nomem, nostack)),
+            _ => asm!("mov {}, sp", out(reg) sp, options(nomem, nostack)),
+        }
+    }
+    sp
+}
+
+/// Makes instruction fetch see `code`: on this core at once, and on others once they have
+/// [synchronized](synchronize_cores).
 #[cfg(not(target_arch = "x86_64"))]
 pub(crate) fn flush_instructions(code: &[u8]) {
     use std::ffi::c_char;
@@ -138,3 +154,21 @@ pub(crate) fn flush_instructions(code: &[u8]) {
 /// Instruction fetch is coherent with stores here.
 #[cfg(target_arch = "x86_64")]
 pub(crate) fn flush_instructions(_code: &[u8]) {}
+
+/// Has each core that runs a thread of this process drop the instructions that it has fetched ahead.
+///
+/// On ARM no store, fence or lock does that for another core. On x86-64, taking write access from
+/// the pages has interrupted those cores already.
+pub(crate) fn synchronize_cores() {
+    if cfg!(not(target_arch = "x86_64")) {
+        let commands = [
+            libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE,
+            libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE,
+        ];
+        for command in commands {
+            // A kernel that lacks them still runs the code rightly on the thread that linked it.
+            // SAFETY: neither command touches memory.
+            unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) };
+        }
+    }
+}

@@ -127,7 +127,7 @@ impl Runtime {
     /// hands its frames back as [`Abort::Deoptimized`].
     ///
     /// # Safety
-    /// As for [`Entry::call`].
+    /// As for [`Entry::call_in_place`].
     pub unsafe fn call(
         &self,
         host: &dyn Host,

@@ -168,6 +168,17 @@ fn an_abort_ends_only_the_innermost_entry() {
 }
 
 #[test]
+fn an_entry_from_a_stack_that_a_host_function_has_switched_to_is_refused() {
+    extern "C" fn reenter(program: &Program, case: u64) -> u64 {
+        let ended = stacker::grow(1 << 20, || program.call("inner", &[0, case]));
+        matches!(ended, Err(Abort::Setup(_))).into()
+    }
+    let program = Program::new(NESTED, &[("reenter", reenter as _)]);
+    let outcome = program.run("outer", &[&raw const program as u64, 0]);
+    assert_eq!(outcome, Outcome::Returned(vec![1, 0]));
+}
+
+#[test]
 fn threads_overflow_their_own_stacks() {
     let program = descent(1000, "", &[]);
     std::thread::scope(|scope| {
