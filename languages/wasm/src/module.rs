@@ -23,6 +23,14 @@ struct Linked {
     refits: Mutex<BTreeMap<Option<Room>, Module>>,
 }
 
+/// Refuses a compiler whose code would let the stack overflow inside the host's functions.
+pub(crate) fn require_guarded_stack(compiler: &Compiler) -> Result<(), Error> {
+    if compiler.options().standalone {
+        return Err(Error::Misuse("standalone code cannot run in a store"));
+    }
+    Ok(())
+}
+
 impl Module {
     /// Compiles and links `program`.
     ///
@@ -46,9 +54,7 @@ impl Module {
     }
 
     fn link(program: Arc<Program>, room: Option<Room>, compiler: &Compiler) -> Result<Self, Error> {
-        if compiler.options().standalone {
-            return Err(Error::Misuse("standalone code cannot run in a store"));
-        }
+        require_guarded_stack(compiler)?;
         program.check_target(compiler)?;
         let cache = ImageCache::open(&program, room, compiler);
         let cached = cache.as_ref().and_then(|cache| cache.get(&program, room, compiler));

@@ -17,6 +17,7 @@ use super::{Runtime, helper_address};
 use crate::abi::{
     self, CONTEXT, Callee, DeclaredHelper, Heaps, Helper, HostStatus, SLOT, Words, field, slots,
 };
+use crate::module::require_guarded_stack;
 use crate::{Error, FuncType, ValType, trap};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -53,6 +54,7 @@ impl Thunks {
     }
 
     fn compile(&self, kind: Kind, ty: &FuncType) -> Result<usize, Error> {
+        require_guarded_stack(&self.compiler)?;
         let mut declarations = abi::declarations()?;
         let heaps = Heaps::declare(&mut declarations)?;
         let call_host = Helper::CallHost.declare(&mut declarations, &heaps)?;

@@ -2,7 +2,8 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use surmise_wasm::{Error, Extern, FuncType, GlobalType, Limits, TableType, Val, ValType};
+use surmise::{Compiler, Options};
+use surmise_wasm::{Error, Extern, FuncType, GlobalType, Limits, Store, TableType, Val, ValType};
 
 use crate::harness::{call, compile, instantiate, store};
 
@@ -110,4 +111,13 @@ fn wrong_arguments_and_foreign_handles_are_refused() {
     assert!(matches!(ours.instantiate(&module, &[Extern::Func(foreign)]), Err(Error::Misuse(_))));
     assert!(matches!(ours.instantiate(&module, &[]), Err(Error::UnknownImport { .. })));
     assert!(matches!(ours.call(foreign, &[]), Err(Error::Misuse(_))));
+}
+
+/// Its calls of the host would not make sure of stack first.
+#[test]
+fn a_store_with_a_standalone_compiler_runs_no_code() {
+    let compiler = Compiler::new(Options { standalone: true, ..Options::default() });
+    let module = compile("(func $start) (start $start)").unwrap();
+    let started = Store::new(compiler.into()).instantiate(&module, &[]);
+    assert!(matches!(started, Err(Error::Misuse(_))));
 }
