@@ -1,4 +1,7 @@
-use surmise_ir::{Defines, Effects, HeapRange, Module, Node};
+use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
+
+use surmise_ir::{Defines, Effects, Entity, HeapLocation, HeapRange, Module, Node};
 
 /// The effects of `N` lines that make one node each, and their nodes.
 fn effects<const N: usize>(lines: [&str; N]) -> [(Effects, Node); N] {
@@ -67,4 +70,17 @@ fn a_node_defines_a_value_a_location_or_nothing() {
     assert_eq!([narrow.defines, call.defines], [Defines::Nothing; 2]);
     assert!(!place.is_beside(narrow.overwrites.unwrap()));
     assert!(place.is_beside(beside.overwrites.unwrap()));
+}
+
+/// A table of what memory holds would otherwise take quadratic time on one array or object.
+#[test]
+fn locations_that_differ_in_one_part_of_their_address_differ_in_their_hash() {
+    let [(store, _)] = effects(["store_element p, n, n"]);
+    let (place, hasher) = (store.overwrites.unwrap(), RandomState::new());
+    let hashes = |vary: &dyn Fn(usize) -> HeapLocation| {
+        (0..1000).map(|number| hasher.hash_one(vary(number))).collect::<HashSet<_>>().len()
+    };
+    assert_eq!(hashes(&|n| HeapLocation { index: Node::new(n), ..place }), 1000);
+    assert_eq!(hashes(&|n| HeapLocation { base: Node::new(n), ..place }), 1000);
+    assert_eq!(hashes(&|n| HeapLocation { offset: 8 * n as i32, ..place }), 1000);
 }

@@ -3,6 +3,7 @@
 #![allow(unsafe_code, reason = "these tests run generated code")]
 
 mod arithmetic;
+mod budgets;
 mod bytecode;
 mod c_convention;
 mod cache;
