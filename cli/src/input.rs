@@ -10,6 +10,9 @@ use memmap2::{Advice, MmapMut};
 use surmise::{Target, ir};
 use surmise_wasm::{Program, wat_to_binary};
 
+/// No kind of input may be as large, so a larger file is refused unread.
+const FILE_LIMIT: u64 = 2 << 30;
+
 pub enum Input {
     Wasm(Box<Program>),
     Ir(Box<ir::Module>),
@@ -20,11 +23,11 @@ impl Input {
         match path.extension().and_then(OsStr::to_str).map(str::to_ascii_lowercase).as_deref() {
             Some("wasm") => match read_large(path)? {
                 Some(bytes) => Self::wasm(bytes, target),
-                None => Self::wasm(fs::read(path)?, target),
+                None => Self::wasm(read(path)?, target),
             },
             Some("wat") => Self::wasm(wat_to_binary(&read_text(path)?, None)?, target),
             Some("sir") => Ok(Self::Ir(ir::Module::parse_verified(&read_text(path)?)?.into())),
-            Some("sira") => Ok(Self::Ir(ir::Module::from_archive(&fs::read(path)?)?.into())),
+            Some("sira") => Ok(Self::Ir(ir::Module::from_archive(&read(path)?)?.into())),
             _ => bail!(
                 "unknown kind of file: its name must end in .js, .mjs, .wasm, .wat, .sir or .sira"
             ),
@@ -56,6 +59,13 @@ fn read_large(path: &Path) -> Result<Option<MmapMut>> {
     Ok(Some(bytes))
 }
 
+fn read(path: &Path) -> Result<Vec<u8>> {
+    if fs::metadata(path)?.len() > FILE_LIMIT {
+        bail!("the file is too large: the limit is {FILE_LIMIT} bytes");
+    }
+    Ok(fs::read(path)?)
+}
+
 pub fn read_text(path: &Path) -> Result<String> {
-    String::from_utf8(fs::read(path)?).context("the file is not UTF-8 text")
+    String::from_utf8(read(path)?).context("the file is not UTF-8 text")
 }

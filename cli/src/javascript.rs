@@ -1,6 +1,5 @@
 //! `surmise run` and `surmise compile` for JavaScript.
 
-use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
@@ -8,6 +7,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow};
 use surmise_js::bytecode::{Goal, Source, Unit};
 use surmise_js::{Engine, FileLoader};
+
+use crate::input::read_text;
 
 /// Whether a file is a module, if it is JavaScript at all.
 fn is_module(file: &Path) -> Option<bool> {
@@ -23,7 +24,7 @@ pub fn is_javascript(file: &Path) -> bool {
 }
 
 fn read(file: &Path) -> Result<String> {
-    fs::read_to_string(file).with_context(|| file.display().to_string())
+    read_text(file).with_context(|| file.display().to_string())
 }
 
 pub fn run(file: &Path) -> Result<ExitCode> {

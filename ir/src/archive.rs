@@ -36,10 +36,23 @@ pub enum ArchiveError {
     Damaged(String),
     /// They hold a declaration that is not allowed, or pass a limit.
     #[error("invalid archive: {0}")]
-    Declaration(#[from] Error),
+    Declaration(Error),
     /// They hold a function that does not verify.
     #[error("invalid archive: {0}")]
-    Invalid(#[from] VerifyError),
+    Invalid(VerifyError),
+}
+
+// A message holds its cause. `#[from]` would make that its source too, and reports would repeat it.
+impl From<Error> for ArchiveError {
+    fn from(error: Error) -> Self {
+        Self::Declaration(error)
+    }
+}
+
+impl From<VerifyError> for ArchiveError {
+    fn from(error: VerifyError) -> Self {
+        Self::Invalid(error)
+    }
 }
 
 type Loaded<T = ()> = Result<T, ArchiveError>;
@@ -281,7 +294,7 @@ impl StoredFunction {
     fn load(&self, names: &[String]) -> Loaded<Function> {
         let Self { ops, immediates, blocks, positions, inlinings, .. } = self;
         if ops.len() > Nodes::LIMIT {
-            return Err(Error::Limit { what: "nodes in a function", limit: Nodes::LIMIT }.into());
+            return Err(Nodes::TOO_MANY.into());
         }
         let types = load_types(names, &self.types)?;
         let args: Lists<Node, Node> = self.args.load(entity)?;

@@ -23,6 +23,7 @@ pub enum Convention {
     #[default]
     Fast,
     /// The platform's C convention, with at most one result. The callee leaves compiled frames alone.
+    /// It is not variadic: on x86-64 and ARMv7, such a function expects its floats otherwise.
     C,
     /// The C convention, for a callee that may walk the stack: to collect, to invalidate code, or
     /// to run more code that does. Such a call costs about twenty instructions more.

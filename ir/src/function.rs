@@ -136,6 +136,8 @@ const _: () = assert!(
 impl Nodes {
     /// The most nodes that a function can be built with.
     pub const LIMIT: usize = 1 << 24;
+    pub(crate) const TOO_MANY: crate::Error =
+        crate::Error::Limit { what: "nodes in a function", limit: Self::LIMIT };
 
     /// The number of nodes, dead ones included.
     #[inline]

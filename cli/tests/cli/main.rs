@@ -268,3 +268,19 @@ fn wast_counts_assertions() {
     assert_eq!((finished.status, finished.stdout.as_str()), (Some(1), "1 passed, 2 failed\n"));
     assert!(finished.stderr.contains("a.wast:3:") && finished.stderr.contains("missing.wast"));
 }
+
+#[test]
+fn a_file_past_the_limit_is_refused_unread() {
+    for name in ["a.wasm", "a.wat", "a.sir", "a.sira", "a.js"] {
+        let folder = Folder::with(name, "");
+        let file = fs::File::options().write(true).open(folder.path(name)).unwrap();
+        file.set_len((2 << 30) + 1).unwrap();
+        folder.fails(&format!("run {name}"), 1, "the file is too large");
+    }
+}
+
+#[test]
+fn an_error_gives_its_cause_once() {
+    let stderr = Folder::with("a.wat", start("unreachable")).surmise("run a.wat").stderr;
+    assert_eq!(stderr.matches("unreachable").count(), 1, "{stderr}");
+}

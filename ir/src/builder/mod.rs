@@ -223,7 +223,7 @@ impl<'a> Builder<'a> {
     #[inline]
     fn check_size(&mut self) {
         if self.function.nodes.len() > Nodes::LIMIT {
-            self.fail(Error::Limit { what: "nodes in a function", limit: Nodes::LIMIT });
+            self.fail(Nodes::TOO_MANY);
         }
     }
 

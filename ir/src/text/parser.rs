@@ -9,7 +9,7 @@ use super::syntax::{BLANK, BlockSyntax, FunctionSyntax, Line, Operand};
 use super::{Parsed, Position};
 use crate::{
     Access, CallInfo, Checkpoint, Declarations, Heap, Immediate, ImmediateKind, InlinedCall, Kind,
-    Op, Origin, Reason, Resume, Signature, SignatureId, Slack, Symbol, TrapCode, Type,
+    Nodes, Op, Origin, Reason, Resume, Signature, SignatureId, Slack, Symbol, TrapCode, Type,
 };
 
 pub(super) fn parse(text: &str) -> Parsed<(Declarations, Vec<FunctionSyntax<'_>>)> {
@@ -17,18 +17,26 @@ pub(super) fn parse(text: &str) -> Parsed<(Declarations, Vec<FunctionSyntax<'_>>
     let mut parser = Parser::default();
     let mut functions = Vec::new();
     let mut open: Option<FunctionSyntax<'_>> = None;
+    // A line takes more memory than its node, so too many are refused before all are read.
+    let mut nodes = 0;
     let lines = text.lines().flat_map(|line| line.split('\r'));
     for (line, number) in lines.zip(1..=u32::MAX).skip(text.starts_with("#!").into()) {
         tokenize(line, number, &mut parser.tokens)?;
         parser.next = 0;
         match &mut open {
             _ if parser.peek(0).kind == TokenKind::End => {}
-            None => open = parser.declaration()?,
+            None => (open, nodes) = (parser.declaration()?, 0),
             Some(_) if parser.eat("}") => functions.extend(open.take()),
             Some(function) if parser.sees_numbered("inlined") => {
                 function.inlined.push(parser.inlined_call(function.inlined.len() + 1)?);
             }
-            Some(function) => parser.body_line(&mut function.blocks)?,
+            Some(_) if nodes == Nodes::LIMIT => {
+                return Err(parser.position().error(Nodes::TOO_MANY));
+            }
+            Some(function) => {
+                parser.body_line(&mut function.blocks)?;
+                nodes += usize::from(function.blocks.last().is_some_and(|it| !it.lines.is_empty()));
+            }
         }
         parser.take(TokenKind::End, "the end of the line")?;
     }

@@ -8,7 +8,7 @@ use super::lexer::Token;
 use super::syntax::{BLANK, FunctionSyntax, Line, Operand};
 use super::{Parsed, Position, SourceMap};
 use crate::{
-    Block, CallInfo, Declarations, Entity, Error, Function, Immediate, Inst, Kind, Node, Nodes, Op,
+    Block, CallInfo, Declarations, Entity, Function, Immediate, Inst, Kind, Node, Nodes, Op,
     Origin, SignatureId, Symbol, Type,
 };
 
@@ -195,7 +195,7 @@ impl<'a> Resolver<'a> {
         at: Position,
     ) -> Parsed<Node> {
         if self.function.nodes.len() == Nodes::LIMIT {
-            return Err(at.error(Error::Limit { what: "nodes in a function", limit: Nodes::LIMIT }));
+            return Err(at.error(Nodes::TOO_MANY));
         }
         self.map.nodes.push(at);
         Ok(self.function.append(block, inst, origin))

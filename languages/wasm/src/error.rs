@@ -60,10 +60,10 @@ pub enum Error {
     Misuse(&'static str),
     /// The system refused memory, or something else that running code needs.
     #[error("out of resources: {0}")]
-    System(#[from] std::io::Error),
+    System(std::io::Error),
     /// The code trapped.
     #[error("trap: {0}")]
-    Trap(#[from] Trap),
+    Trap(Trap),
     /// Nothing caught this exception. A host function throws it by returning this error.
     #[error("uncaught exception")]
     Exception(Exception),
@@ -73,6 +73,19 @@ pub enum Error {
     /// A host function failed for a reason of its own.
     #[error(transparent)]
     Host(Box<dyn std::error::Error + Send + Sync>),
+}
+
+// A message holds its cause. `#[from]` would make that its source too, and reports would repeat it.
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::System(error)
+    }
+}
+
+impl From<Trap> for Error {
+    fn from(trap: Trap) -> Self {
+        Self::Trap(trap)
+    }
 }
 
 impl From<surmise::Error> for Error {
