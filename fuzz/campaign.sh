@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Usage: fuzz/campaign.sh SECONDS [TARGET]...
-# Fuzzes each target for that long. SANITIZER=address needs nightly Rust.
+# Fuzzes each target for that long and shrinks what it finds. Then it measures the coverage of the
+# corpus, and replays that on ARM. SANITIZER=address needs nightly Rust.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -12,30 +13,42 @@ fuzz=(cargo fuzz)
 cargo fuzz --version >/dev/null || cargo install --locked cargo-fuzz
 targets=("$@")
 [ $# -gt 0 ] || mapfile -t targets < <(cargo fuzz list)
-"${fuzz[@]}" build -s "$sanitizer"
 
-log=$(mktemp)
-trap 'rm "$log"' EXIT
-last() { grep -oP "$1" "$log" | tail -n 1 || true; }
-row() { printf '%-8s %12s %8s  %s\n' "$@"; }
+scratch=$(mktemp -d)
+trap 'rm -r "$scratch"' EXIT
+last() { grep -oP "$1" "$scratch/log" | tail -n 1 || true; }
+row() { printf '%-10s %11s %11s %7s  %s\n' "$@" | tee -a "$scratch/table"; }
+TIMEFORMAT='%U %S'
 
 status=0
-row target executions edges finding
+row target 'CPU seconds' executions edges finding >/dev/null
 for target in "${targets[@]}"; do
-  run=(-s "$sanitizer" "$target")
-  if "${fuzz[@]}" run "${run[@]}" -- -len_control=0 -timeout=60 -print_final_stats=1 \
-    -max_total_time="$seconds" >"$log" 2>&1; then
-    finding=none
-  else
+  options=(--sanitizer "$sanitizer" --codegen-units 16 "$target")
+  "${fuzz[@]}" build "${options[@]}"
+  # Mutation alone would take long to grow an empty input into a large case.
+  mkdir -p "fuzz/corpus/$target"
+  for size in {100..2400..100}; do
+    [ -e "fuzz/corpus/$target/random-$size" ] || head -c "$size" /dev/urandom >"fuzz/corpus/$target/random-$size"
+  done
+  finding=none
+  if ! { time "${fuzz[@]}" run "${options[@]}" -- -len_control=0 -max_len=4096 -timeout=60 \
+    -print_final_stats=1 -max_total_time="$seconds" >"$scratch/log" 2>&1; } 2>"$scratch/time"; then
     status=1
     finding=$(last 'Test unit written to \K.*')
-    [ -n "$finding" ] || { cat "$log" >&2 && exit 1; }
-    cp "$finding" "$finding.small"
-    "${fuzz[@]}" run "${run[@]}" "$finding" -- -minimize_crash=1 -max_total_time=30 \
-      -exact_artifact_path="$finding.small" >/dev/null 2>&1 || true
-    SURMISE_FUZZ_PRINT=1 "${fuzz[@]}" run "${run[@]}" "$finding.small" >"$finding.txt" 2>&1 || true
-    finding=$finding.txt
+    [ -n "$finding" ] || { cat "$scratch/log" >&2 && exit 1; }
+    cp "$scratch/log" "$finding.log"
+    # What only the sanitizer sees does not fail without it, and stays as it is.
+    finding=$(cargo run --quiet --package surmise-fuzz -- shrink "$finding" || echo "$finding")
   fi
-  row "$target" "$(last 'number_of_executed_units: \K\d+')" "$(last ' cov: \K\d+')" "$finding"
+  row "$target" "$(awk '{ printf "%.0f", $1 + $2 }' "$scratch/time")" \
+    "$(last 'number_of_executed_units: \K\d+')" "$(last ' cov: \K\d+')" "$finding"
 done
+
+if [ $status = 0 ]; then
+  corpus=("${targets[@]/#/fuzz/corpus/}")
+  { echo && fuzz/coverage.sh "${corpus[@]}" && echo && fuzz/replay-on-arm.sh "${corpus[@]}"; } \
+    >>"$scratch/table" || status=1
+fi
+echo
+cat "$scratch/table"
 exit $status

@@ -1,10 +1,10 @@
 //! Damaged IR archives, which must be refused or else be sound.
 
 use surmise::ir::{Module, verify_module};
-use surmise::{Compiler, Error, code};
+use surmise::{Error, code};
 
 use crate::damage::Damage;
-use crate::{Checked, Scope, ir_text};
+use crate::{Checked, Report, Scope, ir_text};
 
 /// Reads `bytes` as an archive, and also damages the archive of the module that they generate.
 ///
@@ -33,15 +33,19 @@ pub fn check_archive(bytes: &[u8], scope: Scope) -> Checked {
 fn check_reading(archive: &[u8], scope: Scope) -> bool {
     let Ok(module) = Module::from_archive(archive) else { return false };
     verify_module(&module).unwrap();
-    check_module(&module, scope.compilers(archive));
+    let _report = Report::new(|| module.to_string());
+    check_module(&module, scope);
     true
 }
 
-/// Checks a module that is valid, however odd.
-pub(crate) fn check_module(module: &Module, compilers: impl Iterator<Item = Compiler>) {
+/// Takes any valid module through the pipeline, without running it.
+///
+/// # Panics
+/// If it does not survive an archive, a pass breaks it, or the allocation checker objects.
+pub fn check_module(module: &Module, scope: Scope) {
     let (text, again) = (module.to_string(), module.to_archive());
     assert_eq!(Module::from_archive(&again).unwrap().to_string(), text);
-    for compiler in compilers {
+    for compiler in scope.compilers(again.last()) {
         // It may be refused, as for a frame that is too large, but no phase may break it.
         let compiled = compiler.compile_module(module).map(drop);
         let is_broken = matches!(

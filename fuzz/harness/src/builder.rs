@@ -188,7 +188,7 @@ pub fn check_builder(bytes: &[u8], scope: Scope) -> Checked {
     let signature = declarations.declare_signature(signature).unwrap();
     let symbol = declarations.declare_symbol("built");
     let attempt = |compiler: &Compiler, calls: &[Call], compiles: bool| {
-        let _report = Report(|| format!("{calls:?}"));
+        let _report = Report::new(|| format!("{calls:?}"));
         let mut session = compiler.session();
         let unit = session.build(&declarations, symbol, signature, LOCALS, |builder| {
             build(builder, helper, calls);
@@ -198,7 +198,7 @@ pub fn check_builder(bytes: &[u8], scope: Scope) -> Checked {
     };
 
     let (mut choices, mut calls) = (Unstructured::new(bytes), Vec::new());
-    let compilers: Vec<_> = scope.compilers(bytes).collect();
+    let compilers: Vec<_> = scope.compilers(bytes.last()).collect();
     let unchecked = |compiler: &Compiler| {
         Compiler::new(Options { verify: false, ..compiler.options().clone() })
     };

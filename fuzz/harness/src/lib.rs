@@ -7,15 +7,19 @@ mod archive;
 mod builder;
 mod choices;
 mod damage;
+mod fuzzers;
 mod ir;
 mod managed;
 mod pack;
 mod text;
 mod wasm;
 
-pub use archive::check_archive;
+pub use archive::{check_archive, check_module};
 pub use builder::check_builder;
-pub use ir::{check_ir, check_passes, ir_text};
+pub use fuzzers::{Fuzzer, TextForm};
+pub use ir::{
+    Operation, check_encoding, check_ir, check_operations, check_passes, check_registers, ir_text,
+};
 pub use managed::{check_managed, managed_census};
 pub use pack::check_pack;
 pub use text::check_text;
@@ -44,6 +48,18 @@ pub enum Scope {
 }
 
 impl Scope {
+    /// The one that `SURMISE_FUZZ_SCOPE` names; by default, everything.
+    ///
+    /// # Panics
+    /// If it names none.
+    pub fn from_environment() -> Self {
+        match std::env::var("SURMISE_FUZZ_SCOPE").as_deref() {
+            Ok("execution") => Self::Execution,
+            Ok("everything") | Err(_) => Self::Everything,
+            Ok(other) => panic!("there is no scope `{other}`"),
+        }
+    }
+
     /// All of `options`, or the one that `byte` picks.
     fn narrow<T: Copy>(self, options: &[T], byte: Option<&u8>) -> Vec<T> {
         match self {
@@ -52,20 +68,23 @@ impl Scope {
         }
     }
 
-    fn compilers(self, case: &[u8]) -> impl Iterator<Item = Compiler> {
+    fn compilers(self, byte: Option<&u8>) -> impl Iterator<Item = Compiler> + use<> {
         let (jobs, verify) = (std::num::NonZeroUsize::MIN, self == Self::Everything);
         let mut targets = Target::ALL.to_vec();
         targets.retain(|target| self == Self::Everything || target.runs_here());
         let compiler = move |target| {
             Compiler::new(Options { target, jobs, verify, time_phases: false, standalone: false })
         };
-        self.narrow(&targets, case.last()).into_iter().map(compiler)
+        self.narrow(&targets, byte).into_iter().map(compiler)
     }
 }
 
 fn prints() -> bool {
     std::env::var_os("SURMISE_FUZZ_PRINT").is_some()
 }
+
+/// The variable that names a file to which each case is written before it runs.
+pub const CASE_FILE: &str = "SURMISE_FUZZ_CASE_FILE";
 
 /// Prints a case if its check panics.
 struct Report<F: Fn() -> String>(F);
@@ -74,6 +93,9 @@ impl<F: Fn() -> String> Report<F> {
     fn new(text: F) -> Self {
         if prints() {
             eprintln!("{}", text());
+        }
+        if let Some(path) = std::env::var_os(CASE_FILE) {
+            std::fs::write(path, text()).unwrap();
         }
         Self(text)
     }

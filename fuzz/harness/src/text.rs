@@ -3,8 +3,7 @@
 use arbitrary::Unstructured;
 use surmise::ir::{Module, Op, verify_module};
 
-use crate::archive::check_module;
-use crate::{Checked, Report, Scope, ir_text};
+use crate::{Checked, Report, Scope, check_module, ir_text};
 
 /// Reads `bytes` as text, and also edits the words of the module that they generate.
 ///
@@ -42,14 +41,14 @@ pub fn check_text(bytes: &[u8], scope: Scope) -> Checked {
 }
 
 /// Tells whether the text was accepted.
-fn check_reading(text: &str, scope: Scope) -> bool {
-    let _report = Report(|| text.to_owned());
+pub(crate) fn check_reading(text: &str, scope: Scope) -> bool {
+    let _report = Report::new(|| text.to_owned());
     let Ok(module) = Module::parse(text) else { return false };
     let printed = module.to_string();
     if verify_module(&module).is_err() {
         return false;
     }
     assert_eq!(Module::parse_verified(&printed).unwrap().to_string(), printed);
-    check_module(&module, scope.compilers(text.as_bytes()));
+    check_module(&module, scope);
     true
 }

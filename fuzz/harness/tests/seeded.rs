@@ -5,10 +5,13 @@
 //! the smaller half of the sizes twice as often.
 
 use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
 
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
-use surmise_fuzz::{Checked, Scope};
+use surmise::ir::{Builder, Op, Type, Value};
+use surmise_fuzz::{Checked, Fuzzer, Operation, Scope};
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().expect("a number"))
@@ -23,11 +26,7 @@ fn bytes(seed: u64, size: usize) -> Vec<u8> {
 fn run(check: fn(&[u8], Scope) -> Checked, default_cases: u64, sizes: &[usize]) {
     let first = setting("SURMISE_FUZZ_SEED", 0);
     let cases = setting("SURMISE_FUZZ_CASES", default_cases);
-    let scope = match std::env::var("SURMISE_FUZZ_SCOPE").as_deref() {
-        Ok("execution") => Scope::Execution,
-        Ok("everything") | Err(_) => Scope::Everything,
-        Ok(other) => panic!("there is no scope `{other}`"),
-    };
+    let scope = Scope::from_environment();
     let extra = if scope == Scope::Execution { sizes.len() / 2 } else { 0 };
     let sizes = [sizes, &sizes[..extra]].concat();
     let is_compared = |&seed: &u64| {
@@ -51,6 +50,16 @@ fn ir() {
 #[test]
 fn passes() {
     run(surmise_fuzz::check_passes, 100, &[100, 200, 400, 800]);
+}
+
+#[test]
+fn registers() {
+    run(surmise_fuzz::check_registers, 60, &[100, 200, 400, 800]);
+}
+
+#[test]
+fn encoding() {
+    run(surmise_fuzz::check_encoding, 30, &[100, 200, 400]);
 }
 
 #[test]
@@ -81,6 +90,43 @@ fn pack() {
 #[test]
 fn managed() {
     run(surmise_fuzz::check_managed, 40, &[200, 400, 800, 1600]);
+}
+
+/// The mean of two unsigned numbers, rounded down. A signed shift makes it wrong.
+fn mean<const IS_SIGNED: bool>(builder: &mut Builder<'_>, args: &[Value]) -> Option<Value> {
+    let [shared, others] = [Op::And, Op::Xor].map(|op| builder.binary(op, args[0], args[1]));
+    let half = builder.binary_with(if IS_SIGNED { Op::ShrS } else { Op::ShrU }, others, 1);
+    Some(builder.binary(Op::Add, shared, half))
+}
+
+const MEAN: Operation = Operation {
+    name: "mean",
+    params: &[Type::I64; 2],
+    result: Type::I64,
+    meaning: |args| args[0].midpoint(args[1]),
+    implementation: || Box::new(mean::<false>),
+};
+
+#[test]
+fn a_right_operation_of_a_user_passes() {
+    run(|bytes, scope| surmise_fuzz::check_operations(bytes, &[MEAN], scope), 10, &[200, 400]);
+}
+
+#[test]
+#[should_panic(expected = "fails")]
+fn a_wrong_operation_of_a_user_is_found() {
+    const WRONG: Operation = Operation { implementation: || Box::new(mean::<true>), ..MEAN };
+    run(|bytes, scope| surmise_fuzz::check_operations(bytes, &[WRONG], scope), 200, &[400]);
+}
+
+#[test]
+fn findings_stay_fixed() {
+    let findings = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/findings");
+    let list = |folder: &Path| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    for file in list(&findings).flat_map(|folder| list(&folder)) {
+        println!("{}", file.display());
+        Fuzzer::of(&file).expect("a fuzzer's folder").replay(&file, Scope::Everything).unwrap();
+    }
 }
 
 /// A generator that stopped reaching a pass or a decision would still agree with its oracle.

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use surmise::ir::{Kind, Module, Op, Type, Value, evaluate};
+use surmise::ir::{Helper, Kind, Module, Op, Type, Value, evaluate};
 
 use super::body::Body;
 use crate::choices::Choices;
@@ -74,6 +74,9 @@ impl Body<'_, '_> {
     fn loose_tree(&mut self, ty: Type, depth: u32) -> (Value, bool) {
         let Some(below) = depth.checked_sub(1) else { return (self.leaf(ty), false) };
         let value = match self.choices.below(12) {
+            0 | 7 | 8 if let Some(applied) = self.apply(ty, below) => {
+                return (applied, ty.is_float());
+            }
             0 => self.leaf(ty),
             1 => self.load(ty, below),
             2 => {
@@ -107,6 +110,17 @@ impl Body<'_, '_> {
             y = self.with_constant(Op::Or, from, y, bit);
         }
         self.builder.binary(op, x, y)
+    }
+
+    /// One of the user's operations, if any has a result of type `ty`.
+    fn apply(&mut self, ty: Type, depth: u32) -> Option<Value> {
+        let signature = |it: Helper| self.program.declarations.signature(it.signature);
+        let operations = self.program.operations.iter().copied();
+        let fitting: Vec<_> = operations.filter(|&it| signature(it).results == [ty]).collect();
+        let operation = (!fitting.is_empty()).then(|| self.choices.pick(&fitting))?;
+        let params = signature(operation).params.clone();
+        let args: Vec<_> = params.into_iter().map(|ty| self.tree(ty, depth)).collect();
+        Some(self.builder.operation(operation, &args))
     }
 
     fn comparison(&mut self, depth: u32) -> Value {

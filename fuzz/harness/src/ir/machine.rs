@@ -5,11 +5,11 @@
 use memmap2::MmapMut;
 use surmise::Compiler;
 use surmise::code::CompiledFunction;
-use surmise::ir::{Interpreter, Module, Outcome, RunError, Type};
+use surmise::ir::{HostCall, Interpreter, Module, Outcome, RunError, Type};
+use surmise::jit::Entry;
 
 use super::accesses::MEMORY_SIZE;
-use super::host;
-use super::program::Program;
+use super::{Case, host, operations};
 use crate::choices::Choices;
 
 /// A multiple of every page size.
@@ -30,18 +30,18 @@ pub(super) struct Output {
 }
 
 pub(super) struct Machine<'a> {
-    program: &'a Program<'a>,
+    case: &'a Case<'a>,
     /// A page that ends in the program's memory, and a guard page.
     pages: MmapMut,
 }
 
 impl<'a> Machine<'a> {
-    pub(super) fn new(program: &'a Program<'a>) -> Self {
+    pub(super) fn new(case: &'a Case<'a>) -> Self {
         let mut pages = MmapMut::map_anon(2 * PAGE).unwrap();
         let guard = pages[PAGE..].as_mut_ptr().cast();
         // SAFETY: the page is ours, and Rust never reads it.
         assert_eq!(unsafe { libc::mprotect(guard, PAGE, libc::PROT_NONE) }, 0);
-        Self { program, pages }
+        Self { case, pages }
     }
 
     fn memory(&mut self) -> &mut [u8] {
@@ -53,11 +53,11 @@ impl<'a> Machine<'a> {
     }
 
     fn pinned(&self, base: u64) -> Vec<u64> {
-        (0..self.program.declarations.pinned()).map(|n| base + 8 * u64::from(n)).collect()
+        (0..self.case.module.declarations.pinned()).map(|n| base + 8 * u64::from(n)).collect()
     }
 
     pub(super) fn input(&self, choices: &mut Choices<'_>) -> Input {
-        let params = &self.program.signature(self.program.functions[0]).params;
+        let params = &self.case.signature().params;
         let args = params.iter().map(|&ty| choices.bits(ty)).collect();
         let types = [Type::I64, Type::F64, Type::I32, Type::F32].into_iter().cycle();
         let words: Vec<_> = types.take(23).map(|ty| choices.bits(ty)).collect();
@@ -74,9 +74,14 @@ impl<'a> Machine<'a> {
         fuel: u64,
     ) -> Vec<Result<Output, RunError>> {
         let mut memories: Vec<_> = inputs.iter().map(|input| input.memory.clone()).collect();
-        let (mut host, mut outcomes) = (host::interpret, Vec::new());
+        let (own, mut outcomes) = (self.case.operations, Vec::new());
+        let called = (!own.is_empty()).then(|| operations::as_calls(module));
+        let mut host = |call: HostCall<'_, '_>| match own.iter().find(|it| it.name == call.name) {
+            Some(operation) => Some(Outcome::Returned(vec![(operation.meaning)(call.args)])),
+            None => host::interpret(call),
+        };
         let base = if pointer_bits == usize::BITS { self.base() } else { FOREIGN_BASE };
-        let mut interpreter = Interpreter::new(module)
+        let mut interpreter = Interpreter::new(called.as_ref().unwrap_or(module))
             .unwrap()
             .pointer_bits(pointer_bits)
             .bind("memory", base)
@@ -85,7 +90,7 @@ impl<'a> Machine<'a> {
             .fuel(fuel);
         for (input, memory) in inputs.iter().zip(&mut memories) {
             interpreter = interpreter.memory(base, memory);
-            outcomes.push(interpreter.run("f0", &input.args));
+            outcomes.push(interpreter.run(Case::MAIN, &input.args));
         }
         let ends = outcomes.into_iter().zip(memories);
         ends.map(|(outcome, memory)| Ok(Output { outcome: outcome?, memory })).collect()
@@ -96,13 +101,13 @@ impl<'a> Machine<'a> {
         &mut self,
         compiler: &Compiler,
         code: Vec<CompiledFunction>,
+        entry: &Entry,
         inputs: &[&Input],
     ) -> Vec<Output> {
-        let (declarations, main) = (&self.program.declarations, self.program.functions[0]);
+        let (declarations, main) = (&self.case.module.declarations, self.case.main());
         let base = self.base() as usize;
         let resolve = |symbol| host::address(declarations.symbol_name(symbol)).or(Some(base));
         let image = compiler.link(declarations, code, resolve).unwrap();
-        let entry = compiler.entry(self.program.signature(main), declarations.pinned()).unwrap();
         let run = |input: &&Input| {
             self.memory().copy_from_slice(&input.memory);
             let values = [&self.pinned(self.base())[..], &input.args].concat();

@@ -4,11 +4,15 @@ mod accesses;
 mod body;
 mod bounds;
 mod calls;
+mod case;
 mod control;
+mod encoding;
 mod expressions;
 mod host;
 mod machine;
+mod operations;
 mod program;
+mod registers;
 
 use surmise::code::CompiledFunction;
 use surmise::ir::{Function, Module, RunError};
@@ -17,7 +21,9 @@ use surmise::{Compiler, Error, Pass, Target};
 use crate::choices::Choices;
 use crate::{Checked, Report, Scope};
 use body::Body;
+pub(crate) use case::Case;
 use machine::{Input, Machine, Output};
+pub use operations::Operation;
 use program::Program;
 
 /// Each module runs on this many inputs.
@@ -34,34 +40,30 @@ enum Route {
 }
 
 impl Route {
-    const ALL: [Self; 3] = [Self::Unoptimized, Self::Optimized, Self::FoldedAndOptimized];
+    /// Only a case that is generated can be built again, with folding.
+    fn all(case: &Case<'_>) -> &'static [Self] {
+        let all = &[Self::Unoptimized, Self::Optimized, Self::FoldedAndOptimized];
+        if case.program.is_some() { all } else { &all[..2] }
+    }
 
-    /// The IR at the end of the route, and its code. `module` is `program` with nothing folded.
-    fn follow(
-        self,
-        compiler: &Compiler,
-        program: &Program<'_>,
-        module: &Module,
-    ) -> (Module, Vec<CompiledFunction>) {
-        let (mut session, declarations) = (compiler.session(), &module.declarations);
+    /// The IR at the end of the route, and its code.
+    fn follow(self, compiler: &Compiler, case: &Case<'_>) -> (Module, Vec<CompiledFunction>) {
+        let (mut session, module) = (compiler.session(), &case.module);
+        let declarations = &module.declarations;
         let mut routed = Module { declarations: declarations.clone(), functions: vec![] };
         let compile = |(index, function): (usize, &Function)| {
-            let unit = match self {
-                Self::Unoptimized => session.load(declarations, function)?,
-                Self::Optimized => session.load(declarations, function)?.optimize()?,
-                Self::FoldedAndOptimized => session
-                    .build(
-                        declarations,
-                        function.symbol,
-                        function.signature,
-                        Body::LOCALS,
-                        |builder| {
-                            program.build(index, builder);
-                            Ok::<_, Error>(())
-                        },
-                    )?
-                    .optimize()?,
+            let Function { symbol, signature, .. } = *function;
+            let unit = match (self, &case.program) {
+                (Self::FoldedAndOptimized, Some(program)) => {
+                    session.build(declarations, symbol, signature, Body::LOCALS, |builder| {
+                        program.build(index, builder);
+                        Ok::<_, Error>(())
+                    })
+                }
+                _ => session.load(declarations, function),
             };
+            let unit = unit?.with_vm(&case.description);
+            let unit = if let Self::Unoptimized = self { unit } else { unit.optimize()? };
             routed.functions.push(unit.function().clone());
             unit.compile()
         };
@@ -90,6 +92,10 @@ impl<'a> Reference<'a> {
         Self { pointer_bits, inputs, outputs }
     }
 
+    fn checked(&self) -> Checked {
+        if self.inputs.is_empty() { Checked::Compiled } else { Checked::Compared }
+    }
+
     fn compare(&self, found: &[Output], context: impl Fn() -> String) {
         for (expected, found) in self.outputs.iter().zip(found) {
             assert_eq!(found.outcome, expected.outcome, "{}", context());
@@ -109,7 +115,7 @@ impl<'a> Reference<'a> {
 
 /// The module that [`check_ir`] makes of `bytes`.
 pub fn ir_text(bytes: &[u8]) -> String {
-    Program::new(bytes).verbatim().to_string()
+    Program::new(bytes, &[]).verbatim().to_string()
 }
 
 /// Generates a module, and checks that the passes and the back ends keep its meaning.
@@ -117,39 +123,15 @@ pub fn ir_text(bytes: &[u8]) -> String {
 /// # Panics
 /// If an outcome or the final memory differs from the interpreter's, or a verifier objects.
 pub fn check_ir(bytes: &[u8], scope: Scope) -> Checked {
-    let program = Program::new(bytes);
-    let module = program.verbatim();
-    let _report = Report::new(|| module.to_string());
-    let mut machine = Machine::new(&program);
-    let reversed: Vec<_> = bytes.iter().rev().copied().collect();
-    let mut choices = Choices::new(&reversed);
-    let inputs = [(); INPUTS].map(|()| machine.input(&mut choices));
-    let here = Reference::new(&machine, &module, &inputs, usize::BITS);
-    let other_bits = if usize::BITS == 64 { 32 } else { 64 };
-    let elsewhere = (scope == Scope::Everything)
-        .then(|| Reference::new(&machine, &module, &inputs, other_bits));
+    check_operations(bytes, &[], scope)
+}
 
-    for route in scope.narrow(&Route::ALL, reversed.get(1)) {
-        for compiler in scope.compilers(bytes) {
-            let (routed, code) = route.follow(&compiler, &program, &module);
-            let target = compiler.options().target;
-            // Passes know no target, so one interpretation at each width serves for all.
-            if let Some(elsewhere) = elsewhere.as_ref().filter(|_| target == Target::ALL[0]) {
-                for reference in [&here, elsewhere] {
-                    reference.interpret(&machine, &routed, &format!("{route:?}"));
-                    if reference.pointer_bits == 32 {
-                        let split = run(&Pass::SPLIT, &compiler, &routed);
-                        reference.interpret(&machine, &split, &format!("{route:?} and split"));
-                    }
-                }
-            }
-            if target.runs_here() {
-                let found = machine.execute(&compiler, code, &here.inputs);
-                here.compare(&found, || format!("{route:?}, on {target}:\n{routed}"));
-            }
-        }
-    }
-    if here.inputs.is_empty() { Checked::Compiled } else { Checked::Compared }
+/// Like [`check_ir`], with a VM's own operations among the generated ones.
+///
+/// # Panics
+/// Also if the expansion or the folding of an operation differs from its meaning.
+pub fn check_operations(bytes: &[u8], operations: &[Operation], scope: Scope) -> Checked {
+    Case::generate(bytes, operations).check_pipeline(scope)
 }
 
 /// Runs passes in an order of the fuzzer's choosing, and checks that each keeps the meaning.
@@ -157,35 +139,90 @@ pub fn check_ir(bytes: &[u8], scope: Scope) -> Checked {
 /// # Panics
 /// As [`check_ir`].
 pub fn check_passes(bytes: &[u8], scope: Scope) -> Checked {
-    let (order, program) = bytes.split_at(bytes.len().min(6));
-    let program = Program::new(program);
-    let mut module = program.verbatim();
-    let original = module.to_string();
-    let _report = Report::new(|| original.clone());
-    let mut machine = Machine::new(&program);
-    let inputs = [machine.input(&mut Choices::new(bytes))];
-    let reference = Reference::new(&machine, &module, &inputs, usize::BITS);
-    let compiler = scope.compilers(bytes).find(|compiler| compiler.options().target.runs_here());
-    let compiler = compiler.expect("a target runs here");
-    for &byte in order {
-        let pass = &Pass::OPTIMIZATIONS[usize::from(byte) % Pass::OPTIMIZATIONS.len()];
-        module = run(pass, &compiler, &module);
-        reference.interpret(&machine, &module, pass.name);
-    }
-    let code = compiler.for_each(module.functions.len(), |session, (), index| {
-        session.load(&module.declarations, &module.functions[index])?.compile()
-    });
-    let found = machine.execute(&compiler, code.unwrap(), &reference.inputs);
-    reference.compare(&found, || module.to_string());
-    if reference.inputs.is_empty() { Checked::Compiled } else { Checked::Compared }
+    Case::generate(bytes, &[]).check_passes(scope)
 }
 
-fn run(pass: &Pass, compiler: &Compiler, module: &Module) -> Module {
-    let Module { declarations, functions } = module;
-    let functions = compiler.for_each(functions.len(), |session, (), index| {
-        let unit = session.load(declarations, &functions[index])?.run(pass)?;
-        Ok::<_, Error>(unit.function().clone())
-    });
-    let functions = functions.unwrap_or_else(|error| panic!("{error}"));
-    Module { declarations: declarations.clone(), functions }
+/// Compiles a generated module for machines that have lost most of their registers.
+///
+/// # Panics
+/// If the allocation checker objects, or code that can run here differs from the interpreter.
+pub fn check_registers(bytes: &[u8], scope: Scope) -> Checked {
+    Case::generate(bytes, &[]).check_registers(scope)
+}
+
+/// Has Capstone decode the code of a generated module, for each target.
+///
+/// # Panics
+/// If what it reads disagrees with the code's tables, the target or the convention, or if an
+/// immediate has the wrong value.
+pub fn check_encoding(bytes: &[u8], scope: Scope) -> Checked {
+    Case::generate(bytes, &[]).check_encoding(scope)
+}
+
+impl Case<'_> {
+    pub(crate) fn check_pipeline(&self, scope: Scope) -> Checked {
+        let _report = Report::new(|| self.to_string());
+        let (mut machine, mut choices) = (Machine::new(self), Choices::new(&self.choices));
+        let inputs = [(); INPUTS].map(|()| machine.input(&mut choices));
+        let here = Reference::new(&machine, &self.module, &inputs, usize::BITS);
+        let other_bits = if usize::BITS == 64 { 32 } else { 64 };
+        let elsewhere = (scope == Scope::Everything)
+            .then(|| Reference::new(&machine, &self.module, &inputs, other_bits));
+
+        for route in scope.narrow(Route::all(self), self.choices.get(1)) {
+            for compiler in self.compilers(scope) {
+                let (routed, code) = route.follow(&compiler, self);
+                let target = compiler.options().target;
+                // Passes know no target, so one interpretation at each width serves for all.
+                if let Some(elsewhere) = elsewhere.as_ref().filter(|_| target == Target::ALL[0]) {
+                    for reference in [&here, elsewhere] {
+                        reference.interpret(&machine, &routed, &format!("{route:?}"));
+                        if reference.pointer_bits == 32 {
+                            let split = self.run(&[&Pass::LOWER, &Pass::SPLIT], &compiler, &routed);
+                            reference.interpret(&machine, &split, &format!("{route:?} and split"));
+                        }
+                    }
+                }
+                if target.runs_here() {
+                    let entry = self.entry(&compiler);
+                    let found = machine.execute(&compiler, code, &entry, &here.inputs);
+                    here.compare(&found, || format!("{route:?}, on {target}:\n{routed}"));
+                }
+            }
+        }
+        here.checked()
+    }
+
+    pub(crate) fn check_passes(&self, scope: Scope) -> Checked {
+        let _report = Report::new(|| self.to_string());
+        let (mut machine, mut choices) = (Machine::new(self), Choices::new(&self.choices));
+        let order = [(); 6].map(|()| choices.below(Pass::OPTIMIZATIONS.len() as u32));
+        let inputs = [machine.input(&mut choices)];
+        let mut module = self.module.clone();
+        let reference = Reference::new(&machine, &module, &inputs, usize::BITS);
+        let compiler = self.compilers(scope).find(|it| it.options().target.runs_here());
+        let compiler = compiler.expect("a target runs here");
+        for pass in order.map(|index| &Pass::OPTIMIZATIONS[index as usize]) {
+            module = self.run(&[pass], &compiler, &module);
+            reference.interpret(&machine, &module, pass.name);
+        }
+        let code = compiler.for_each(module.functions.len(), |session, (), index| {
+            session.load(&module.declarations, &module.functions[index])?.compile()
+        });
+        let entry = self.entry(&compiler);
+        let found = machine.execute(&compiler, code.unwrap(), &entry, &reference.inputs);
+        reference.compare(&found, || module.to_string());
+        reference.checked()
+    }
+
+    fn run(&self, passes: &[&Pass], compiler: &Compiler, module: &Module) -> Module {
+        let Module { declarations, functions } = module;
+        let functions = compiler.for_each(functions.len(), |session, (), index| {
+            let unit = session.load(declarations, &functions[index])?.with_vm(&self.description);
+            let unit = passes.iter().try_fold(unit, |unit, pass| unit.run(pass))?;
+            Ok::<_, Error>(unit.function().clone())
+        });
+        let functions = functions.unwrap_or_else(|error| panic!("{error}"));
+        Module { declarations: declarations.clone(), functions }
+    }
 }

@@ -1,12 +1,12 @@
 //! The plan of a module: its declarations, and the bytes from which each body is generated.
 
 use surmise::ir::{
-    Builder, BuilderMemory, CallInfo, Convention, Declarations, Function, Heap, Module, Signature,
-    SignatureId, Symbol, Type, Verbatim,
+    Builder, BuilderMemory, CallInfo, Convention, Declarations, Function, Heap, Helper, Module,
+    Signature, SignatureId, Symbol, Type, Verbatim,
 };
 
 use super::body::Body;
-use super::host;
+use super::{Operation, host};
 use crate::choices::Choices;
 
 /// A function that generated code may call.
@@ -26,6 +26,7 @@ pub(super) struct Program<'a> {
     pub(super) functions: Vec<Callee>,
     /// In the order of [`host::FUNCTIONS`].
     pub(super) host: Vec<Callee>,
+    pub(super) operations: Vec<Helper>,
     pub(super) memory: Symbol,
     /// The heaps of the mutable regions of memory, in order.
     pub(super) heaps: [Heap; 4],
@@ -35,7 +36,7 @@ pub(super) struct Program<'a> {
 }
 
 impl<'a> Program<'a> {
-    pub(super) fn new(bytes: &'a [u8]) -> Self {
+    pub(super) fn new(bytes: &'a [u8], operations: &[Operation]) -> Self {
         let mut choices = Choices::new(bytes);
         let mut declarations = Declarations::default();
         declarations.pin_registers(choices.below(3)).unwrap();
@@ -71,12 +72,23 @@ impl<'a> Program<'a> {
             host::FUNCTIONS.iter().map(|f| declare(f.name, f.signature(heaps[0]), false, vec![]));
         let host = host.collect();
 
+        let operations = operations.iter().map(|it| it.declare(&mut declarations)).collect();
         let memory = declarations.declare_symbol("memory");
         let exception = choices.pick(&[Type::I64, Type::I32, Type::Ref, Type::Tagged]);
         let rest = choices.rest();
         let share = rest.len() / functions.len();
         let bodies = (0..functions.len()).map(|index| &rest[index * share..][..share]).collect();
-        Self { declarations, functions, host, memory, heaps, stack_heap, exception, bodies }
+        Self {
+            declarations,
+            functions,
+            host,
+            operations,
+            memory,
+            heaps,
+            stack_heap,
+            exception,
+            bodies,
+        }
     }
 
     pub(super) fn signature(&self, callee: Callee) -> &Signature {

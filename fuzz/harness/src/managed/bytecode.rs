@@ -7,7 +7,10 @@ use surmise::ir::{ClassTest, NegativeZero, Op, Step, Type};
 use surmise::vm::NanBoxing;
 
 /// The types of registers, which take turns. A `ref` is never null.
-pub(super) const TYPES: [Type; 4] = [Type::I32, Type::F64, Type::Tagged, Type::Ref];
+pub(super) const TYPES: [Type; 6] =
+    [Type::I32, Type::F64, Type::Tagged, Type::Ref, Type::I64, Type::F32];
+/// How many registers have one rank.
+pub(super) const KINDS: u32 = TYPES.len() as u32;
 /// A tagged value that is no box.
 pub(super) const UNDEFINED: u64 = NanBoxing::OTHER | 8;
 /// What arithmetic gives where it fails. It is not what wrapping would.
@@ -23,19 +26,22 @@ pub(super) struct Reg(pub(super) u32);
 impl Reg {
     /// The register of type `ty` that has `rank` others of that type before it.
     pub(super) fn new(ty: Type, rank: u32) -> Self {
-        Self(4 * rank + TYPES.iter().position(|&it| it == ty).expect("a register's type") as u32)
+        let kind = TYPES.iter().position(|&it| it == ty).expect("a register's type");
+        Self(KINDS * rank + kind as u32)
     }
 
     pub(super) fn ty(self) -> Type {
-        TYPES[self.0 as usize % 4]
+        TYPES[(self.0 % KINDS) as usize]
     }
 
     /// The bits that it starts with, unless it is a parameter. A `ref` starts as the root.
     pub(super) fn initial(self) -> u64 {
         match self.ty() {
             Type::F64 => (f64::from(self.0) / 2.0).to_bits(),
+            Type::F32 => (self.0 as f32 / 4.0).to_bits().into(),
+            Type::I64 => u64::from(self.0) << 29,
             Type::Tagged => NanBoxing::encode(Type::I32, self.0.into()),
-            _ => (self.0 / 4).into(),
+            _ => (self.0 / KINDS).into(),
         }
     }
 }
@@ -43,6 +49,32 @@ impl Reg {
 impl fmt::Debug for Reg {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}.{}", self.0, self.ty())
+    }
+}
+
+/// The opcode that converts between two types of numbers.
+pub(super) fn conversion(from: Type, to: Type) -> Op {
+    match (from, to) {
+        (Type::I32, Type::I64) => Op::Sext,
+        (Type::I64, Type::I32) => Op::Trunc,
+        (Type::F32, Type::F64) => Op::Promote,
+        (Type::F64, Type::F32) => Op::Demote,
+        _ if to.is_float() => Op::FromSigned,
+        _ => Op::ToSigned,
+    }
+}
+
+/// The registers that the front end keeps outside its locals at some instruction, oldest first.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Homes {
+    pub(super) operands: Vec<Reg>,
+    pub(super) contexts: Vec<Reg>,
+}
+
+impl Homes {
+    /// In the order of a frame state.
+    pub(super) fn all(&self) -> impl Iterator<Item = Reg> {
+        self.operands.iter().chain(&self.contexts).copied()
     }
 }
 
@@ -65,7 +97,8 @@ impl Place {
             (Type::I32, Self::Element(..)) => 16,
             // In the upper half of its word, it cannot pass for an address.
             (Type::I32, _) => 20,
-            (Type::F64, _) => 24,
+            (Type::F32, _) => 28,
+            (Type::F64 | Type::I64, _) => 24,
             (Type::Ref, _) => 32,
             _ => 40,
         }
@@ -130,7 +163,14 @@ pub(super) enum Action {
     Observe(Reg),
     /// The results, then the arguments.
     Call(Vec<Reg>, Target, Vec<Reg>),
+    TailCall(Target, Vec<Reg>),
     Return(Vec<Reg>),
+    /// Copies to a register that becomes the top operand.
+    Push(Reg, Reg),
+    /// Copies to a register that becomes the innermost context.
+    Enter(Reg, Reg),
+    /// Ends the operands and contexts that the next instruction lacks. So does a jump.
+    Drop,
     Throw(Reg),
     /// Opens a handler.
     Catch(Reg),
@@ -145,6 +185,7 @@ pub(super) enum Action {
 pub(super) struct Instruction {
     pub(super) action: Action,
     pub(super) handler: Option<u32>,
+    pub(super) homes: Homes,
     /// Chooses among the ways to compile it.
     pub(super) style: u8,
 }
@@ -170,6 +211,7 @@ impl Instruction {
             Move(to, x) | Test(to, _, x) | Double(to, x) | Halve(to, x) | IsSubclass(to, x, ..) => {
                 (vec![to], vec![x])
             }
+            Push(_, x) | Enter(_, x) => (vec![], vec![x]),
             Binary(to, _, args) | Checked(to, _, args, _) => (vec![to], args.to_vec()),
             Select(to, args) => (vec![to], args.to_vec()),
             Load(to, object, place) => {
@@ -181,17 +223,17 @@ impl Instruction {
             Refine(object, _) => (vec![object], vec![object]),
             Call(results, Target::Closure(x, _), args) => (results, [args, vec![x]].concat()),
             Call(results, _, args) => (results, args),
-            Return(results) => (vec![], results),
+            Return(values) | TailCall(_, values) => (vec![], values),
             Lock(x) | Unlock(x) | Observe(x) | Throw(x) | Branch(x, ..) | Switch(x, _) => {
                 (vec![], vec![x])
             }
-            Initialize(_) | Poll | Collect | Invalidate | Jump(_) => (vec![], vec![]),
+            Initialize(_) | Poll | Collect | Invalidate | Jump(_) | Drop => (vec![], vec![]),
         };
         step.writes.extend(writes.iter().map(|reg| reg.0));
         step.reads.extend(reads.iter().map(|reg| reg.0));
         step.targets.extend(Self { handler: None, ..self.clone() }.targets_mut().map(|it| *it));
         (step.ends, step.handler) =
-            (matches!(self.action, Return(_) | Throw(_) | Jump(_)), self.handler);
+            (matches!(self.action, Return(_) | TailCall(..) | Throw(_) | Jump(_)), self.handler);
     }
 }
 
@@ -217,8 +259,11 @@ pub(super) struct Method {
 #[derive(Debug)]
 pub(super) struct Bytecode {
     pub(super) methods: Vec<Method>,
-    /// How many each frame has.
+    /// How many each frame has. The first of them are the locals, and the rest have [`Homes`].
     pub(super) registers: u32,
+    pub(super) locals: u32,
+    /// The type of the field that may hold an `f64`, an `f32` or an `i64`.
+    pub(super) number: Type,
 }
 
 impl fmt::Display for Bytecode {

@@ -44,7 +44,7 @@ impl<'a> Compilation<'a> {
         let (setting, Version { method, header, .. }) = (self.setting, self.version);
         let Declared { symbol, signature, in_loop, .. } = setting.methods[method];
         let (declarations, locals) =
-            (&setting.program.module.declarations, setting.bytecode.registers);
+            (&setting.program.module.declarations, setting.bytecode.locals);
         let signature = if header.is_some() { in_loop } else { signature };
         let unit = session.build(declarations, symbol, signature, locals, |builder| {
             translate(self, method, header, builder);
@@ -58,7 +58,7 @@ impl<'a> Compilation<'a> {
         let (setting, Declared { symbol, signature, .. }) =
             (self.setting, &self.setting.methods[method]);
         let (declarations, locals) =
-            (&setting.program.module.declarations, setting.bytecode.registers);
+            (&setting.program.module.declarations, setting.bytecode.locals);
         let (mut function, mut memory, mut simplifier) =
             (Function::new(*symbol, *signature), BuilderMemory::default(), Verbatim);
         let mut builder =
@@ -159,7 +159,7 @@ impl Vm for Compilation<'_> {
             7 => Callee::Refused("it is opaque"),
             5 | 6 => Callee::Ir(self.bodies[place].get_or_init(|| self.verbatim(place))),
             _ if let Some(pattern) = self.pattern(method) => Callee::Pattern(pattern),
-            _ => Callee::Built { locals: self.setting.bytecode.registers },
+            _ => Callee::Built { locals: self.setting.bytecode.locals },
         }
     }
 

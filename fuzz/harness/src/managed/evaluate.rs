@@ -8,7 +8,7 @@ use surmise::jit::{Abort, Deoptimization, Pending};
 use surmise::vm::NanBoxing;
 use surmise_test_vm::{CLASSES, Machine};
 
-use super::bytecode::{Action, ELEMENTS, FAILED, Place, Reg, Target, UNDEFINED};
+use super::bytecode::{Action, ELEMENTS, FAILED, Place, Reg, Target, UNDEFINED, conversion};
 use super::objects::{Span, change_lock, field, read, write};
 use super::profile::{Profile, Site};
 use super::setting::Setting;
@@ -16,6 +16,8 @@ use super::tier::Tier;
 
 /// What a register holds that a frame state has left out.
 const DEAD: u64 = NanBoxing::OTHER | 12;
+/// Flips bits of an `i64` in a handle, so that a small one cannot pass for an address.
+const DISGUISE: u64 = 0xa5a5 << 48;
 /// Ends a run that takes too long.
 pub(super) const OUT_OF_FUEL: Abort = Abort::Unimplemented("fuel");
 /// With this many steps an allocation, the heap cannot fill up before the fuel is spent.
@@ -57,7 +59,7 @@ impl<'a> Evaluator<'a> {
 
     pub(super) fn evaluate(&self, machine: &Machine<'_>, method: usize, args: &[u64]) -> Ended {
         let initial = |reg: Reg| if reg.ty() == Type::Ref { machine.root() } else { reg.initial() };
-        let values = (0..self.setting.bytecode.registers).map(|index| Some(initial(Reg(index))));
+        let values = (0..self.setting.bytecode.locals).map(|index| Some(initial(Reg(index))));
         let frame = self.push(machine, method, 0, values);
         let params = &self.setting.bytecode.methods[method].shape.params;
         params.iter().zip(args).for_each(|(&param, &bits)| frame.set(param, bits));
@@ -92,16 +94,17 @@ impl<'a> Evaluator<'a> {
         offset: u32,
         values: impl Iterator<Item = Option<u64>>,
     ) -> Frame<'s, 'm> {
-        let boxed = |(value, index): (Option<u64>, u32)| {
-            value.map_or(DEAD, |bits| NanBoxing::encode(Reg(index).ty(), bits))
-        };
+        let (bytecode, values) = (self.setting.bytecode, Vec::from_iter(values));
+        let homes = &bytecode.methods[method].code[offset as usize].homes;
+        let registers: Vec<_> = (0..bytecode.locals).map(Reg).chain(homes.all()).collect();
+        assert_eq!(values.len(), registers.len(), "the number of values in a frame");
         let first = machine.handles.borrow().len();
-        machine.handles.borrow_mut().extend(values.zip(0..).map(boxed));
-        assert_eq!(
-            machine.handles.borrow().len() - first,
-            self.setting.bytecode.registers as usize
-        );
-        Frame { evaluator: self, machine, method, first, offset }
+        machine.handles.borrow_mut().resize(first + bytecode.registers as usize, DEAD);
+        let frame = Frame { evaluator: self, machine, method, first, offset };
+        for (reg, value) in registers.into_iter().zip(values) {
+            value.inspect(|&bits| frame.set(reg, bits));
+        }
+        frame
     }
 
     fn spend(&self, fuel: u32) -> Result<(), Abort> {
@@ -114,8 +117,10 @@ impl<'a> Frame<'a, '_> {
     fn find(&self, reg: Reg) -> Option<u64> {
         let bits = self.machine.handles.borrow()[self.first + reg.0 as usize];
         match NanBoxing::decode(bits) {
+            _ if bits == DEAD => None,
+            _ if reg.ty() == Type::I64 => Some(bits ^ DISGUISE),
             Some((_, held)) if reg.ty() != Type::Tagged => Some(held),
-            _ => (bits != DEAD).then_some(bits),
+            _ => Some(bits),
         }
     }
 
@@ -129,8 +134,11 @@ impl<'a> Frame<'a, '_> {
     }
 
     fn set(&self, reg: Reg, bits: u64) {
-        self.machine.handles.borrow_mut()[self.first + reg.0 as usize] =
-            NanBoxing::encode(reg.ty(), bits);
+        self.machine.handles.borrow_mut()[self.first + reg.0 as usize] = match reg.ty() {
+            Type::I64 => bits ^ DISGUISE,
+            Type::F32 => NanBoxing::encode(Type::I32, bits),
+            ty => NanBoxing::encode(ty, bits),
+        };
     }
 
     fn record(&self, change: impl FnOnce(&mut Site)) {
@@ -163,6 +171,9 @@ impl<'a> Frame<'a, '_> {
             self.record(|site| site.is_visited = true);
             self.offset = match instruction.action {
                 Action::Return(ref results) => return Ok(self.get_all(results)),
+                Action::TailCall(target, ref args) => {
+                    return self.call(target, &self.get_all(args));
+                }
                 Action::Jump(target) => target,
                 Action::Branch(x, when, target) if self.test(self.get(x) != 0) == when => target,
                 Action::Branch(..) => from + 1,
@@ -256,6 +267,7 @@ impl<'a> Frame<'a, '_> {
             }
             Action::Const(to, bits) => (to, bits),
             Action::Move(to, from) => (to, self.convert(self.get(from), from.ty(), to.ty())?),
+            Action::Push(to, from) | Action::Enter(to, from) => (to, self.get(from)),
             Action::Binary(to, op, [x, y]) => {
                 let ty = if x.ty().is_traced() { Type::I64 } else { x.ty() };
                 (to, evaluate(op, ty, to.ty(), self.get(x), self.get(y))?.ok()?)
@@ -303,14 +315,13 @@ impl<'a> Frame<'a, '_> {
         match (from, to) {
             _ if from == to => Some(bits),
             (_, Type::Tagged) => Some(NanBoxing::encode(from, bits)),
-            (Type::I32, _) => Some(f64::from(bits as i32).to_bits()),
-            (Type::F64, _) => Some(f64::from_bits(bits) as i32 as u64),
-            _ => {
+            (Type::Tagged, _) => {
                 let fits = |&(held, _): &_| held == to || (held, to) == (Type::I32, Type::F64);
                 let held = NanBoxing::decode(bits).filter(fits);
                 self.test(held.is_some());
                 held.and_then(|(held, bits)| self.convert(bits, held, to))
             }
+            _ => evaluate(conversion(from, to), from, to, bits, 0)?.ok(),
         }
     }
 

@@ -3,7 +3,9 @@
 use surmise::ir::{NegativeZero, Op, Type};
 use surmise_test_vm::CLASSES;
 
-use super::bytecode::{Action, Bytecode, Instruction, Method, Place, Reg, Shape, TYPES};
+use super::bytecode::{
+    Action, Bytecode, Homes, Instruction, KINDS, Method, Place, Reg, Shape, TYPES,
+};
 use crate::choices::Choices;
 
 /// How deeply statements nest. Each depth has registers of its own.
@@ -24,6 +26,8 @@ pub(super) struct Plan {
     /// Whether some objects are no instances of `Base`.
     pub(super) has_others: bool,
     has_gotos: bool,
+    /// The types that objects have a field of.
+    pub(super) fields: [Type; 4],
     /// The classes that are allocated most.
     pub(super) palette: Vec<usize>,
 }
@@ -31,6 +35,15 @@ pub(super) struct Plan {
 pub(super) fn generate(bytes: &[u8]) -> Bytecode {
     let mut choices = Choices::new(bytes);
     let (variables, has_others) = (choices.pick(&[2, 1, 2, 3, 3, 7]), choices.one_in(4));
+    let number = choices.pick(&[Type::F64, Type::F64, Type::I64, Type::F32]);
+    let fields = [Type::I32, number, Type::Tagged, Type::Ref];
+    // A tail call needs methods that share their results.
+    let usual = choices.pick(&TYPES);
+    let shape = |choices: &mut Choices<'_>, has_receiver| {
+        let mut shape = shape(choices, variables, has_receiver);
+        shape.results.iter_mut().filter(|_| choices.one_in(2)).for_each(|ty| *ty = usual);
+        shape
+    };
     let mut methods = Vec::new();
     let mut add = |name, shape, choices: &mut Choices<'_>| {
         methods.push(Method { name, shape, code: Vec::new(), style: choices.below(256) as u8 });
@@ -38,10 +51,10 @@ pub(super) fn generate(bytes: &[u8]) -> Bytecode {
     };
     let mut end = 0;
     for index in 0..=choices.below(3) {
-        end = add(format!("f{index}"), shape(&mut choices, variables, false), &mut choices);
+        end = add(format!("f{index}"), shape(&mut choices, false), &mut choices);
     }
     let slots = [0, 1].map(|slot| {
-        let (shape, start) = (shape(&mut choices, variables, true), end);
+        let (shape, start) = (shape(&mut choices, true), end);
         let odds = choices.pick(&[200, 6, 3]);
         for class in SHAPES {
             if class == BASE || choices.one_in(odds) {
@@ -51,8 +64,8 @@ pub(super) fn generate(bytes: &[u8]) -> Bytecode {
         start..end
     });
     let palette = (0..=choices.below(5)).map(|_| BASE + choices.below(7) as usize).collect();
-    let mut plan =
-        Plan { methods, slots, variables, has_others, has_gotos: choices.one_in(4), palette };
+    let has_gotos = choices.one_in(4);
+    let mut plan = Plan { methods, slots, variables, has_others, has_gotos, fields, palette };
 
     // Most callees are small enough to be inlined.
     let weights: Vec<_> = (0..end)
@@ -65,13 +78,14 @@ pub(super) fn generate(bytes: &[u8]) -> Bytecode {
         (own, rest) = rest.split_at((share * weight).max(8).min(rest.len()));
         plan.methods[index].code = Body::generate(&plan, index, own, weight == 0);
     }
-    Bytecode { methods: plan.methods, registers: 4 * (variables + TEMPORARIES + DEPTH_LIMIT + 1) }
+    let locals = KINDS * (variables + TEMPORARIES + DEPTH_LIMIT + 1);
+    Bytecode { methods: plan.methods, registers: locals + KINDS * DEPTH_LIMIT, locals, number }
 }
 
 fn shape(choices: &mut Choices<'_>, variables: u32, has_receiver: bool) -> Shape {
     let receiver = has_receiver.then_some(Reg::new(Type::Ref, 0));
     let odds = choices.pick(&[2, 3, 1]);
-    let others = (0..4 * variables).map(Reg).filter(|&it| Some(it) != receiver);
+    let others = (0..KINDS * variables).map(Reg).filter(|&it| Some(it) != receiver);
     let params: Vec<_> =
         receiver.into_iter().chain(others.filter(|_| choices.one_in(odds))).collect();
     let count = choices.pick(&[1, 1, 1, 1, 0, 2, 3, 11]);
@@ -87,11 +101,12 @@ pub(super) struct Body<'a> {
     pub(super) choices: Choices<'a>,
     code: Vec<Instruction>,
     labels: Vec<u32>,
-    handler: Option<u32>,
+    pub(super) handler: Option<u32>,
+    pub(super) homes: Homes,
     depth: u32,
     /// Where a statement may jump to leave a construct or to go on with a loop.
     exits: Vec<u32>,
-    /// The start of each statement that is within no monitor, and the jumps that may go to any.
+    /// The start of each statement that is within no monitor and has no homes, and the jumps that may go to any.
     landings: Vec<u32>,
     gotos: Vec<(u32, u32)>,
     monitors: u32,
@@ -105,7 +120,8 @@ pub(super) struct Body<'a> {
 impl<'a> Body<'a> {
     fn generate(plan: &'a Plan, index: usize, bytes: &'a [u8], is_tiny: bool) -> Vec<Instruction> {
         let (code, labels, handler, depth, exits, scoped, limit, temporaries) = Default::default();
-        let (choices, (landings, gotos, monitors)) = (Choices::new(bytes), Default::default());
+        let (choices, (landings, gotos, monitors, homes)) =
+            (Choices::new(bytes), Default::default());
         let mut body = Self {
             plan,
             index,
@@ -113,6 +129,7 @@ impl<'a> Body<'a> {
             code,
             labels,
             handler,
+            homes,
             depth,
             exits,
             landings,
@@ -129,8 +146,9 @@ impl<'a> Body<'a> {
                 body.statement();
             }
             if index == 0 {
-                let variables = (0..4 * plan.variables).map(Reg).filter(|it| it.ty() != Type::Ref);
-                variables.for_each(|reg| body.emit(Action::Observe(reg)));
+                let variables =
+                    (0..KINDS * plan.variables).map(Reg).filter(|it| it.ty() != Type::Ref);
+                variables.for_each(|reg| body.observe(reg));
             }
             body.leave();
         }
@@ -148,7 +166,8 @@ impl<'a> Body<'a> {
         // Sparing the choices keeps a program's size in step with its bytes.
         let rest = self.choices.rest();
         let style = rest.get(self.code.len() % 16).unwrap_or(&0).wrapping_mul(37);
-        self.code.push(Instruction { action, handler: self.handler.filter(|_| throws), style });
+        let (handler, homes) = (self.handler.filter(|_| throws), self.homes.clone());
+        self.code.push(Instruction { action, handler, homes, style });
     }
 
     pub(super) fn label(&mut self) -> u32 {
@@ -163,14 +182,15 @@ impl<'a> Body<'a> {
     /// A body that is likely to be a pattern.
     fn accessor(&mut self) {
         let Shape { params, results, .. } = &self.plan.methods[self.index].shape;
-        let (receiver, is_setter) = (params[0], self.choices.one_in(2));
+        let (receiver, is_setter, fields) = (params[0], self.choices.one_in(2), self.plan.fields);
         if is_setter {
-            let value = self.choices.pick(params);
+            let storable = params.iter().copied().filter(|it| fields.contains(&it.ty()));
+            let value = self.choices.pick(&Vec::from_iter(storable));
             self.emit(Action::Store(receiver, value, Place::Field));
         }
         let result = |&ty: &Type| {
             let result = Reg::new(ty, 0);
-            if !ty.is_traced() && self.choices.one_in(2) {
+            if !ty.is_traced() && fields.contains(&ty) && self.choices.one_in(2) {
                 self.emit(Action::Load(result, receiver, Place::Field));
             }
             result
@@ -180,20 +200,24 @@ impl<'a> Body<'a> {
     }
 
     fn leave(&mut self) {
+        if let Some(tail_call) = self.tail_call() {
+            return self.emit(tail_call);
+        }
         let types = &self.plan.methods[self.index].shape.results;
         let results = types.iter().map(|&ty| self.source(ty)).collect();
         self.emit(Action::Return(results));
     }
 
     fn statement(&mut self) {
-        self.landings.extend((self.monitors == 0).then_some(self.code.len() as u32));
-        if self.plan.has_gotos && self.choices.one_in(10) {
+        let is_bare = self.homes.all().next().is_none();
+        self.landings.extend((is_bare && self.monitors == 0).then_some(self.code.len() as u32));
+        if self.plan.has_gotos && is_bare && self.choices.one_in(10) {
             return self.goto();
         }
         if !self.choices.one_in(3 + self.depth) {
             return self.simple_statement();
         }
-        let kind = self.choices.below(16);
+        let kind = self.choices.below(19);
         self.nested(kind);
     }
 
@@ -211,7 +235,8 @@ impl<'a> Body<'a> {
             8..=11 => self.local_object(),
             12 | 13 => self.try_catch(end),
             14 => self.switch(end),
-            _ => self.synchronized(),
+            15 => self.synchronized(),
+            _ => self.with_home(kind == 16),
         }
         self.exits.pop();
         self.depth -= 1;
@@ -315,6 +340,28 @@ impl<'a> Body<'a> {
         self.emit(Action::Unlock(held));
     }
 
+    /// Statements that run above one more operand, or in one more context.
+    fn with_home(&mut self, is_context: bool) {
+        let ty = self.choices.pick(&TYPES);
+        let (own, x) = (Reg(self.own(ty).0 + KINDS * DEPTH_LIMIT), self.operand(ty));
+        let outer = self.homes.clone();
+        if is_context {
+            self.emit(Action::Enter(own, x));
+            self.homes.contexts.push(own);
+            self.scoped.push(own);
+        } else {
+            self.emit(Action::Push(own, x));
+            self.homes.operands.push(own);
+        }
+        self.statement();
+        self.statements();
+        let to = self.variable(ty);
+        self.emit(Action::Move(to, own));
+        self.observe_at_times(to);
+        self.emit(Action::Drop);
+        self.homes = outer;
+    }
+
     /// An object that only the statements within see, unless they let it escape.
     fn local_object(&mut self) {
         let object = self.own(Type::Ref);
@@ -324,10 +371,10 @@ impl<'a> Body<'a> {
             self.nested(0);
         }
         self.statements();
-        for to in TYPES.map(|ty| Reg::new(ty, 0)) {
+        for to in self.plan.fields.map(|ty| Reg::new(ty, 0)) {
             if self.choices.one_in(2) {
                 self.emit(Action::Load(to, object, Place::Field));
-                self.emit(Action::Observe(to));
+                self.observe(to);
             }
         }
     }

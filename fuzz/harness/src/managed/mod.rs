@@ -131,7 +131,7 @@ impl Case<'_> {
                     .results
                     .iter()
                     .zip(values)
-                    .map(|(&ty, it)| NanBoxing::encode(ty, it))
+                    .flat_map(|(&ty, it)| objects::as_tagged(ty, it))
                     .collect(),
                 Err(Abort::Exception(exception)) => vec![UNDEFINED, exception, UNDEFINED],
                 Err(Abort::Unimplemented("fuel")) => return None,
@@ -141,7 +141,7 @@ impl Case<'_> {
         }
         machine.collect();
         assert_eq!(machine.missed_barriers(), 0, "write barriers are missing, under {stress:?}");
-        Some(objects::summary(&machine, &machine.handles.borrow()))
+        Some(objects::summary(&machine, self.setting.bytecode.number, &machine.handles.borrow()))
     }
 
     fn resume(
@@ -193,7 +193,7 @@ pub fn check_managed(bytes: &[u8], scope: Scope) -> Checked {
 
     let mut versions = BTreeSet::from([Version { method: 0, header: None, is_changed: false }]);
     let (here, elsewhere): (Vec<_>, Vec<_>) = scope
-        .compilers(bytes)
+        .compilers(bytes.last())
         .partition(|it| it.options().target.runs_here() && expected.is_some());
     for (compiler, expected) in
         here.iter().zip(std::iter::repeat(expected.as_deref().unwrap_or_default()))

@@ -44,8 +44,17 @@ pub(super) fn change_lock(machine: &Machine<'_>, object: u64, enters: bool) {
     write(machine, object, (LOCK, 4), word);
 }
 
+/// A value of any type as tagged ones, in which all NaNs are alike.
+pub(super) fn as_tagged(ty: Type, bits: u64) -> Vec<u64> {
+    match ty {
+        Type::I64 => [bits, bits >> 32].map(|half| NanBoxing::encode(Type::I32, half)).into(),
+        Type::F32 => as_tagged(Type::F64, f64::from(f32::from_bits(bits as u32)).to_bits()),
+        _ => vec![NanBoxing::encode(ty, bits)],
+    }
+}
+
 /// All that a program has done, as lines without addresses. `results` are tagged.
-pub(super) fn summary(machine: &Machine<'_>, results: &[u64]) -> Vec<String> {
+pub(super) fn summary(machine: &Machine<'_>, number: Type, results: &[u64]) -> Vec<String> {
     let mut lines = machine.events();
     lines.retain(|event| event.starts_with("observe"));
     let mut objects = vec![machine.root()];
@@ -64,11 +73,11 @@ pub(super) fn summary(machine: &Machine<'_>, results: &[u64]) -> Vec<String> {
         let elements = (0..ELEMENTS).map(|index| (field(Type::Tagged).0 + 8 * index, 8));
         let traced = elements.chain([field(Type::Ref)]).map(|span| name(&mut objects, get(span)));
         lines.push(format!(
-            "#{next} {} lock {:#x}, ints {:#x}, double {:?}, {:?}",
+            "#{next} {} lock {:#x}, ints {:#x}, number {:x?}, {:?}",
             CLASSES[machine.class_of(object)].name,
             get((LOCK, 4)),
             get((16, 8)),
-            f64::from_bits(get(field(Type::F64))),
+            as_tagged(number, get(field(number))),
             Vec::from_iter(traced),
         ));
         next += 1;

@@ -37,7 +37,7 @@ pub(super) struct Setting<'a> {
     pub(super) methods: Vec<Declared>,
     pub(super) helpers: Helpers,
     /// The heap of the field of each of [`TYPES`], and that of the bytes.
-    pub(super) heaps: [Heap; 5],
+    pub(super) heaps: [Heap; TYPES.len() + 1],
     /// Whether all code depends on an assumption, needed or not.
     pub(super) always_assumes: bool,
     /// Whether a guess is at times made that the profile speaks against.
@@ -80,7 +80,7 @@ impl<'a> Setting<'a> {
             let [signature, call, in_loop] = [&types[..types.len() - spread], &types, &registers]
                 .map(|params| Signature::new(Convention::Fast, params, results))
                 .map(|signature| declarations.declare_signature(signature).unwrap());
-            let flow = BytecodeFlow::new(code.len() as u32, bytecode.registers, |offset, step| {
+            let flow = BytecodeFlow::new(code.len() as u32, bytecode.locals, |offset, step| {
                 code[offset as usize].describe(step);
             });
             let symbol = declarations.declare_symbol(name.as_str());

@@ -8,12 +8,13 @@ use super::bytecode::{Action, Place, Reg, TYPES, Target, UNDEFINED};
 use super::generate::{BASE, Body, SHAPES, TEMPORARIES};
 
 const BOXABLE: [Type; 4] = [Type::I32, Type::I32, Type::F64, Type::Ref];
+const NUMBERS: [Type; 4] = [Type::I32, Type::F64, Type::I64, Type::F32];
 
 impl Body<'_> {
     pub(super) fn simple_statement(&mut self) {
         match self.choices.below(32) {
             0..=6 => {
-                let ty = self.choices.pick(&[Type::I32, Type::Tagged, Type::F64, Type::Ref]);
+                let ty = self.choices.pick(&TYPES);
                 let to = self.variable(ty);
                 self.compute(to);
                 self.observe_at_times(to);
@@ -25,7 +26,7 @@ impl Body<'_> {
                 self.store(object);
             }
             17..=19 => {
-                let (object, ty) = (self.holder(), self.choices.pick(&TYPES));
+                let (object, ty) = (self.holder(), self.choices.pick(&self.plan.fields));
                 let to = self.variable(ty);
                 let action = Action::Load(to, object, self.place(ty));
                 self.emit(action);
@@ -35,7 +36,7 @@ impl Body<'_> {
             26 => {
                 let ty = self.choices.pick(&TYPES[..3]);
                 let value = self.operand(ty);
-                self.emit(Action::Observe(value));
+                self.observe(value);
             }
             27 | 28 => self.arithmetic_on_bits(),
             _ => self.ask_runtime(),
@@ -55,7 +56,12 @@ impl Body<'_> {
         self.emit(action);
     }
 
+    /// A register that may be assigned: a variable, or an operand on the stack.
     pub(super) fn variable(&mut self, ty: Type) -> Reg {
+        let operand = self.homes.operands.iter().copied().rfind(|reg| reg.ty() == ty);
+        if let Some(operand) = operand.filter(|_| self.choices.one_in(2)) {
+            return operand;
+        }
         Reg::new(ty, self.choices.below(self.plan.variables))
     }
 
@@ -140,14 +146,16 @@ impl Body<'_> {
         let action = match self.choices.below(12) {
             0..=2 => {
                 let op = self.choices.pick(&[Op::LtS, Op::LeS, Op::LtU, Op::LeU, Op::Eq, Op::Ne]);
-                Action::Binary(to, op, self.pair(Type::I32))
+                let ty = self.choices.pick(&[Type::I32, Type::I32, Type::I32, Type::I64]);
+                Action::Binary(to, op, self.pair(ty))
             }
             3 => {
                 let op = self.choices.pick(&[Op::FLt, Op::FLe, Op::FEq, Op::FNe]);
-                Action::Binary(to, op, self.pair(Type::F64))
+                let ty = self.choices.pick(&[Type::F64, Type::F32]);
+                Action::Binary(to, op, self.pair(ty))
             }
             4 | 5 => {
-                let ty = self.choices.pick(&TYPES[2..]);
+                let ty = self.choices.pick(&[Type::Tagged, Type::Ref]);
                 Action::Binary(to, self.choices.pick(&[Op::Eq, Op::Ne]), self.pair(ty))
             }
             6 | 7 => {
@@ -191,23 +199,27 @@ impl Body<'_> {
             (0, _) => Action::Move(to, self.source(ty)),
             (1, _) => Action::Const(to, self.constant(ty)),
             (2, _) => Action::Select(to, [self.condition(), self.operand(ty), self.operand(ty)]),
-            (3 | 4, _) => Action::Load(to, self.source(Type::Ref), self.place(ty)),
+            (3 | 4, _) if self.plan.fields.contains(&ty) => {
+                Action::Load(to, self.source(Type::Ref), self.place(ty))
+            }
             (_, Type::Tagged) => {
                 let held = self.choices.pick(&BOXABLE);
                 Action::Move(to, self.operand(held))
             }
-            (5 | 6, _) => Action::Move(to, self.operand(Type::Tagged)),
+            (5 | 6, _) if BOXABLE.contains(&ty) => Action::Move(to, self.operand(Type::Tagged)),
             (_, Type::Ref) => return self.allocate(to),
-            (7..=9, Type::F64) => Action::Move(to, self.operand(Type::I32)),
-            (_, Type::F64) => {
+            (7, _) | (8 | 9, Type::I64 | Type::F32 | Type::F64) => {
+                let from = self.choices.pick(&NUMBERS);
+                Action::Move(to, self.operand(from))
+            }
+            (_, Type::F32 | Type::F64) => {
                 let op = self.choices.pick(&[Op::FAdd, Op::FSub, Op::FMul, Op::FDiv]);
                 Action::Binary(to, op, self.pair(ty))
             }
-            (7, _) => Action::Move(to, self.operand(Type::F64)),
             (8, _) => Action::Move(to, self.condition()),
             (9, _) if self.choices.one_in(2) => Action::Double(to, self.operand(ty)),
             (9, _) => Action::Halve(to, self.operand(ty)),
-            (10 | 11, _) => {
+            (10 | 11, _) | (_, Type::I64) => {
                 let ops = [Op::Add, Op::Sub, Op::Mul, Op::And, Op::Xor, Op::ShrU, Op::ShrS];
                 Action::Binary(to, self.choices.pick(&ops), self.pair(ty))
             }
@@ -262,7 +274,7 @@ impl Body<'_> {
         let class = self.class();
         self.emit(Action::New(to, class));
         for _ in 0..self.choices.below(3) {
-            let ty = self.choices.pick(&TYPES);
+            let ty = self.choices.pick(&self.plan.fields);
             let value = self.source(ty);
             self.emit(Action::Store(to, value, Place::Field));
         }
@@ -279,10 +291,29 @@ impl Body<'_> {
     }
 
     /// Most variables are overwritten before a wrong value in them could show.
-    fn observe_at_times(&mut self, reg: Reg) {
+    pub(super) fn observe_at_times(&mut self, reg: Reg) {
         if reg.ty() != Type::Ref && self.choices.one_in(3) {
-            self.emit(Action::Observe(reg));
+            self.observe(reg);
         }
+    }
+
+    /// Logs a value, by way of types that can be boxed.
+    pub(super) fn observe(&mut self, reg: Reg) {
+        match reg.ty() {
+            Type::F32 => self.observe_as(Type::F64, reg),
+            Type::I64 => {
+                // The double shows the upper bits.
+                self.observe_as(Type::F64, reg);
+                self.observe_as(Type::I32, reg);
+            }
+            _ => self.emit(Action::Observe(reg)),
+        }
+    }
+
+    fn observe_as(&mut self, ty: Type, reg: Reg) {
+        let converted = self.temporary(ty);
+        self.emit(Action::Move(converted, reg));
+        self.emit(Action::Observe(converted));
     }
 
     /// An object to access, most likely that of a construct.
@@ -292,16 +323,16 @@ impl Body<'_> {
     }
 
     pub(super) fn update_field(&mut self) {
-        let (object, ty) = (self.holder(), self.choices.pick(&TYPES[..2]));
+        let (object, ty) = (self.holder(), self.choices.pick(&self.plan.fields[..2]));
         let (x, y) = (self.temporary(ty), self.source(ty));
         self.emit(Action::Load(x, object, Place::Field));
-        self.emit(Action::Binary(x, if ty == Type::I32 { Op::Add } else { Op::FAdd }, [x, y]));
+        self.emit(Action::Binary(x, if ty.is_float() { Op::FAdd } else { Op::Add }, [x, y]));
         self.emit(Action::Store(object, x, Place::Field));
     }
 
     /// At times the place is overwritten at once.
     fn store(&mut self, object: Reg) {
-        let ty = self.choices.pick(&TYPES);
+        let ty = self.choices.pick(&self.plan.fields);
         let place = self.place(ty);
         for _ in 0..self.choices.pick(&[1, 1, 1, 2]) {
             let value = self.operand(ty);
@@ -348,6 +379,26 @@ impl Body<'_> {
         let results = shape.results.iter().map(|&ty| self.variable(ty)).collect();
         self.emit(Action::Call(results, target, args));
         self.bind(skip);
+    }
+
+    /// At times a tail call, if a later method has the same results.
+    pub(super) fn tail_call(&mut self) -> Option<Action> {
+        let plan = self.plan;
+        let suits = |&callee: &usize| {
+            let shape = &plan.methods[callee].shape;
+            shape.spread == 0 && shape.results == plan.methods[self.index].shape.results
+        };
+        let callees: Vec<_> = (self.index + 1..plan.methods.len()).filter(suits).collect();
+        if callees.is_empty() || self.handler.is_some() || !self.choices.one_in(3) {
+            return None;
+        }
+        let callee = self.choices.pick(&callees);
+        let target = match plan.slots.iter().position(|methods| methods.start == callee) {
+            Some(slot) if !plan.has_others => Target::Virtual(slot as u32),
+            _ => Target::Static(callee),
+        };
+        let params = plan.methods[callee].shape.params.iter();
+        Some(Action::TailCall(target, params.map(|param| self.source(param.ty())).collect()))
     }
 
     /// Goes to `skip` unless `receiver` has methods. At times more is known of it afterwards.

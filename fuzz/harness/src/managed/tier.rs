@@ -62,7 +62,7 @@ impl<'a> Library<'a> {
         optimizes: bool,
     ) -> Self {
         let (declarations, locals) =
-            (&setting.program.module.declarations, setting.bytecode.registers);
+            (&setting.program.module.declarations, setting.bytecode.locals);
         let stubs = compiler.for_each(setting.methods.len(), |session, (), method| {
             let Declared { symbol, signature, .. } = setting.methods[method];
             let unit = session.build(declarations, symbol, signature, locals, |builder| {

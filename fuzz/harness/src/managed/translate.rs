@@ -3,12 +3,14 @@
 use std::mem::offset_of;
 
 use surmise::ir::{
-    Access, Builder, Heap, Liveness, NegativeZero, Op, Reason, Resume, Type, Value, Width,
+    Access, Builder, CallInfo, Heap, Liveness, NegativeZero, Op, Reason, Resume, Type, Value, Width,
 };
 use surmise::vm::NanBoxing;
 use surmise_test_vm::{OBJECT_BYTES, Thread};
 
-use super::bytecode::{Action, ELEMENTS, FAILED, Instruction, Place, Reg, Target};
+use super::bytecode::{
+    Action, ELEMENTS, FAILED, Homes, Instruction, Place, Reg, TYPES, Target, conversion,
+};
 use super::compilation::Compilation;
 use super::profile::Site;
 use super::setting::Setting;
@@ -26,27 +28,32 @@ pub(super) fn translate(
     builder: &mut Builder<'_>,
 ) {
     let setting = compilation.setting;
-    for index in 0..setting.bytecode.registers {
+    let code = &setting.bytecode.methods[method].code;
+    for index in 0..setting.bytecode.locals {
         let value = match header {
             Some(_) => builder.param(index),
             None => constant(setting, builder, Reg(index).ty(), Reg(index).initial()),
         };
         builder.set_local(index, value);
     }
-    if header.is_none() {
-        receive_arguments(setting, method, builder);
+    match header {
+        Some(header) => receive_homes(&code[header as usize].homes, builder),
+        None => receive_arguments(setting, method, builder),
     }
     if setting.always_assumes {
         builder.assume(setting.symbol("stable"));
     }
     let mut walk = setting.methods[method].flow.walk(header.unwrap_or(0));
     while let Some(offset) = walk.next(builder) {
-        let Instruction { ref action, handler, style } =
-            setting.bytecode.methods[method].code[offset as usize];
-        let handler = handler.map(|handler| builder.handler_at(handler, 0, 0, Type::Tagged));
+        let Instruction { ref action, ref homes, handler, style } = code[offset as usize];
+        let handler = handler.map(|handler| {
+            let Homes { operands, contexts } = &code[handler as usize].homes;
+            builder.handler_at(handler, operands.len() as u32, contexts.len() as u32, Type::Tagged)
+        });
         builder.set_handler(handler);
         let site = &compilation.profile[method][offset as usize];
-        Translator { compilation, setting, builder, method, offset, site, style }.build(action);
+        Translator { compilation, setting, builder, method, offset, homes, site, style }
+            .build(action);
     }
 }
 
@@ -56,6 +63,22 @@ pub(super) fn stub(setting: &Setting<'_>, method: usize, builder: &mut Builder<'
     let offset = STUB_OFFSET + method as u32;
     let state = builder.checkpoint(offset, Resume::Before, Liveness::Debuggable, None);
     builder.deoptimize(state, Reason::INVALIDATED);
+}
+
+fn receive_homes(Homes { operands, contexts }: &Homes, builder: &mut Builder<'_>) {
+    for reg in operands {
+        let value = builder.param(reg.0);
+        builder.push(value);
+    }
+    for reg in contexts {
+        let value = builder.param(reg.0);
+        builder.push_context(value);
+    }
+}
+
+/// How many registers follow `reg` in `list`, if it is there.
+fn depth_in(list: &[Reg], reg: Reg) -> Option<u32> {
+    list.iter().rev().position(|&it| it == reg).map(|depth| depth as u32)
 }
 
 fn receive_arguments(setting: &Setting<'_>, method: usize, builder: &mut Builder<'_>) {
@@ -92,13 +115,34 @@ struct Translator<'a, 'b> {
     builder: &'a mut Builder<'b>,
     method: usize,
     offset: u32,
+    homes: &'a Homes,
     site: &'a Site,
     style: u8,
 }
 
 impl Translator<'_, '_> {
     fn get(&mut self, reg: Reg) -> Value {
-        self.builder.local(reg.0)
+        match (depth_in(&self.homes.operands, reg), depth_in(&self.homes.contexts, reg)) {
+            (Some(below), _) => self.builder.peek(below),
+            (_, Some(outward)) => self.builder.context(outward),
+            _ => self.builder.local(reg.0),
+        }
+    }
+
+    /// A context is only ever refined, which it can do without.
+    fn set(&mut self, reg: Reg, value: Value) {
+        match depth_in(&self.homes.operands, reg) {
+            Some(below) => self.builder.poke(below, value),
+            None if self.homes.contexts.contains(&reg) => {}
+            None => self.builder.set_local(reg.0, value),
+        }
+    }
+
+    /// Drops the operands and contexts that the instruction at `target` lacks.
+    fn drop_for(&mut self, target: u32) {
+        let kept = &self.setting.bytecode.methods[self.method].code[target as usize].homes;
+        self.builder.discard((self.homes.operands.len() - kept.operands.len()) as u32);
+        (kept.contexts.len()..self.homes.contexts.len()).for_each(|_| self.builder.pop_context());
     }
 
     fn state(&mut self, resume: Resume) -> Value {
@@ -139,7 +183,17 @@ impl Translator<'_, '_> {
             return self.builder.deoptimize(state, Reason::UNVISITED);
         }
         match *action {
+            Action::Push(_, x) => {
+                let x = self.get(x);
+                self.builder.push(x);
+            }
+            Action::Enter(_, x) => {
+                let x = self.get(x);
+                self.builder.push_context(x);
+            }
+            Action::Drop => self.drop_for(self.offset + 1),
             Action::Jump(target) => {
+                self.drop_for(target);
                 let label = self.builder.label_at(target);
                 self.builder.jump(label);
             }
@@ -159,18 +213,23 @@ impl Translator<'_, '_> {
                 self.builder.throw(exception);
             }
             Action::Call(ref results, target, ref args) => self.call(results, target, args),
+            Action::TailCall(target, ref args) => {
+                let (call, method, values) = self.prepare_call(target, args);
+                let entry = self.builder.entry(method, None);
+                self.builder.tail_call(call, entry, &values);
+            }
             Action::Move(to, from) if from.ty() == Type::Tagged && to.ty() != from.ty() => {
                 let tagged = self.get(from);
                 let fits = self.builder.unary(Op::testing(to.ty()), tagged);
                 self.provided(fits, |this| {
                     let value = this.builder.convert(Op::Unbox, to.ty(), tagged);
-                    this.builder.set_local(to.0, value);
+                    this.set(to, value);
                 });
             }
             Action::Load(to, object, place) => self.load(to, object, place),
             Action::Store(object, value, place) => self.store(object, value, place),
             _ => match self.compute(action) {
-                Some((to, value)) => self.builder.set_local(to.0, value),
+                Some((to, value)) => self.set(to, value),
                 None => self.ask_runtime(action),
             },
         }
@@ -229,7 +288,7 @@ impl Translator<'_, '_> {
             Action::HasClass(to, reg, class) if self.guesses(true) => {
                 let (object, state) = (self.get(reg), self.state(Resume::Before));
                 let refined = self.builder.guard_class(object, CLASS, setting.class(class), state);
-                self.builder.set_local(reg.0, refined);
+                self.set(reg, refined);
                 (to, self.builder.i32(1))
             }
             Action::HasClass(to, object, class) => {
@@ -304,8 +363,7 @@ impl Translator<'_, '_> {
         match to {
             _ if to == from.ty() => value,
             Type::Tagged => self.builder.unary(Op::Box, value),
-            Type::F64 => self.builder.convert(Op::FromSigned, to, value),
-            _ => self.builder.convert(Op::ToSigned, to, value),
+            _ => self.builder.convert(conversion(from.ty(), to), to, value),
         }
     }
 
@@ -372,7 +430,7 @@ impl Translator<'_, '_> {
         touch: impl FnOnce(&mut Self, Access, Option<Value>),
     ) {
         let is_byte = ty == Type::I32 && matches!(place, Place::Element(..));
-        let own = if is_byte { self.setting.heaps[4] } else { self.setting.heap(ty) };
+        let own = if is_byte { self.setting.heaps[TYPES.len()] } else { self.setting.heap(ty) };
         let heap = match self.style >> 4 {
             15 => Heap::WORLD,
             14 => self.builder.declarations().heaps.parent(own).unwrap_or(own),
@@ -401,9 +459,9 @@ impl Translator<'_, '_> {
             };
             let exists = match ty.is_traced() {
                 true => this.builder.binary_with(Op::Ne, value, 0),
-                false => return this.builder.set_local(to.0, value),
+                false => return this.set(to, value),
             };
-            this.provided(exists, |this| this.builder.set_local(to.0, value));
+            this.provided(exists, |this| this.set(to, value));
         });
     }
 
@@ -416,7 +474,8 @@ impl Translator<'_, '_> {
         });
     }
 
-    fn call(&mut self, results: &[Reg], target: Target, args: &[Reg]) {
+    /// How to call `target`, its method, and the arguments.
+    fn prepare_call(&mut self, target: Target, args: &[Reg]) -> (CallInfo, Value, Vec<Value>) {
         let setting = self.setting;
         let symbol = |this: &mut Self, it: usize| this.builder.symbol(setting.methods[it].symbol);
         let (like, method) = match target {
@@ -436,16 +495,22 @@ impl Translator<'_, '_> {
         };
         let call = setting.methods[like].call;
         let area = (call.spread > 0).then(|| self.builder.constant(Type::Ptr, 0));
-        let mut values: Vec<_> =
-            area.into_iter().chain(args.iter().map(|&it| self.get(it))).collect();
+        (call, method, area.into_iter().chain(args.iter().map(|&it| self.get(it))).collect())
+    }
+
+    fn call(&mut self, results: &[Reg], target: Target, args: &[Reg]) {
+        let (call, method, mut values) = self.prepare_call(target, args);
         let before = (self.style % 8 != 7).then(|| self.state(Resume::Before));
-        values.push(self.state(match results {
+        values.push(self.state(match *results {
+            [result] if let Some(below) = depth_in(&self.homes.operands, result) => {
+                Resume::Poke(below as u16)
+            }
             [result] => Resume::Local(result.0 as u16),
             _ => Resume::Ignore,
         }));
         let entry = self.builder.entry(method, before);
-        for (to, value) in results.iter().zip(self.builder.call(call, entry, &values)) {
-            self.builder.set_local(to.0, value);
+        for (&to, value) in results.iter().zip(self.builder.call(call, entry, &values)) {
+            self.set(to, value);
         }
     }
 }

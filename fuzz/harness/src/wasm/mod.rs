@@ -15,6 +15,8 @@ use oracle::Oracle;
 const FUEL: u32 = 200;
 /// The most functions of a module that are called, each in an instance of its own.
 const CALL_LIMIT: usize = 6;
+/// Starts a comment with the bits of an argument.
+const SEED: &str = ";; argument: ";
 
 /// A value in terms that both engines share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,8 +48,7 @@ struct Observed {
 
 /// The module that [`check_wasm`] makes of `bytes`, if there is one.
 pub fn wasm_text(bytes: &[u8]) -> Option<String> {
-    let (.., text) = generate(&mut Unstructured::new(bytes), Scope::Everything).ok()?;
-    Some(text)
+    generate(&mut Unstructured::new(bytes), Scope::Everything).ok()
 }
 
 /// Generates a module, compiles it, and compares its runs with wasmi's. One with exceptions, which
@@ -56,14 +57,23 @@ pub fn wasm_text(bytes: &[u8]) -> Option<String> {
 /// # Panics
 /// If the module is refused, or a result, trap, global or memory differs.
 pub fn check_wasm(bytes: &[u8], scope: Scope) -> Checked {
-    let mut choices = Unstructured::new(bytes);
-    let Ok((seeds, has_exceptions, text)) = generate(&mut choices, scope) else {
-        return Checked::Compiled;
-    };
-    let _report = Report::new(|| text.clone());
-    let binary = wat_to_binary(&text, None).unwrap();
+    let text = generate(&mut Unstructured::new(bytes), scope);
+    text.map_or(Checked::Compiled, |text| check_wat(&text, scope))
+}
+
+/// Whether a shrunk text is still a module.
+pub(crate) fn is_module(text: &str, _removed: &[&str]) -> bool {
+    wat_to_binary(text, None).is_ok_and(|binary| wasmparser::validate(&binary).is_ok())
+}
+
+pub(crate) fn check_wat(text: &str, scope: Scope) -> Checked {
+    let _report = Report::new(|| text.to_owned());
+    let seeds = text.lines().filter_map(|line| line.strip_prefix(SEED)?.parse().ok());
+    let seeds: Vec<u64> = seeds.chain([0]).collect();
+    let has_exceptions = ["(tag", "try_table", "throw", "exn"].iter().any(|it| text.contains(it));
+    let binary = wat_to_binary(text, None).unwrap();
     let mut runnable = Vec::new();
-    for compiler in scope.compilers(bytes).map(Arc::new) {
+    for compiler in scope.compilers(seeds[0].to_le_bytes().first()).map(Arc::new) {
         let target = compiler.options().target;
         let program = Program::parse(binary.clone(), target).unwrap();
         if target.runs_here() {
@@ -93,12 +103,8 @@ pub fn check_wasm(bytes: &[u8], scope: Scope) -> Checked {
     checked
 }
 
-/// Bits for arguments, whether exceptions are allowed, and the text of a module.
-fn generate(
-    choices: &mut Unstructured<'_>,
-    scope: Scope,
-) -> arbitrary::Result<([u64; 4], bool, String)> {
-    let seeds = choices.arbitrary()?;
+fn generate(choices: &mut Unstructured<'_>, scope: Scope) -> arbitrary::Result<String> {
+    let seeds = choices.arbitrary::<[u64; 4]>()?.map(|seed| format!("{SEED}{seed}\n"));
     let exceptions_enabled = choices.ratio(1, 5)? && scope == Scope::Everything;
     let config = wasm_smith::Config {
         exceptions_enabled,
@@ -136,7 +142,7 @@ fn generate(
     let mut module = wasm_smith::Module::new(config, choices)?;
     module.ensure_termination(FUEL).expect("every body is generated");
     let text = wasmprinter::print_bytes(module.to_bytes()).unwrap();
-    Ok((seeds, exceptions_enabled, canonicalize_conversions(&text)))
+    Ok(seeds.concat() + &canonicalize_conversions(&text))
 }
 
 /// wasm-smith leaves open which NaN a conversion between float types gives.
