@@ -23,6 +23,9 @@ pub(crate) enum Source {
     Operand,
     /// A constant.
     Immediate(i32),
+    /// A constant that is too wide for that, and is read from beside the code: its low and high
+    /// half, which keep a form small.
+    Literal([u32; 2]),
     /// A folded load.
     Memory(Address),
 }
@@ -110,10 +113,14 @@ impl<'a, 'b> Operation<'a, 'b> {
     /// Also notes the trap of a folded load, so its instruction has to come next.
     #[inline]
     pub(crate) fn rm(&mut self, source: Source) -> Rm {
-        if let Source::Memory(address) = source {
-            return self.memory(address).into();
+        match source {
+            Source::Memory(address) => return self.memory(address).into(),
+            Source::Literal([low, high]) => {
+                let bits = u64::from(high) << 32 | u64::from(low);
+                return Memory::Label(self.emitter.code.literal(bits)).into();
+            }
+            _ => self.taken += 1,
         }
-        self.taken += 1;
         match self.emitter.place(self.taken - 1) {
             Place::Reg(reg) => reg.into(),
             Place::Stack(offset) => Memory::stack(offset).into(),

@@ -105,7 +105,7 @@ fn two_address(s: &mut Selector<'_>, op: Op, mut x: Node, mut y: Node) -> Kind {
     if op.commutes() && immediate(s, y).is_none() && s.foldable_full_load(x).is_some() {
         (x, y) = (y, x);
     }
-    s.operand(x, Reg);
+    operand(s, x, Reg);
     let source = source(s, y);
     let may_exchange = op.commutes() && matches!(source, Source::Operand);
     s.output(if may_exchange { Output::TiedToEither } else { Output::Tied });
@@ -124,7 +124,7 @@ fn add(s: &mut Selector<'_>, x: Node, y: Node) -> Kind {
             _ => declare(s, &[(x, Reg)], Kind::With(Source::Immediate(offset))),
         };
     }
-    if s.foldable_full_load(x).or(s.foldable_full_load(y)).is_some() {
+    if s.foldable_full_load(x).or(s.foldable_full_load(y)).is_some() || literal(s, y).is_some() {
         two_address(s, Op::Add, x, y)
     } else if [x, y].into_iter().any(|term| as_index(s, term).0 != term) {
         lea(s, x, y, 0)
@@ -241,16 +241,27 @@ fn compare(s: &mut Selector<'_>, op: Op, mut x: Node, mut y: Node, may_fold: boo
         _ => Cc::BelowOrEqual,
     };
     let is_better_second =
-        |x| immediate(s, x).is_some() || (may_fold && s.foldable_full_load(x).is_some());
+        |x| s.nodes.constant(x).is_some() || (may_fold && s.foldable_full_load(x).is_some());
     if immediate(s, y).is_none() && is_better_second(x) {
         (cc, x, y) = (cc.mirrored(), y, x);
     }
     if let Some(constant) = immediate(s, y) {
-        return compare_with(s, cc, x, constant, may_fold);
+        return compare_upper_half(s, cc, x, constant)
+            .unwrap_or_else(|| compare_with(s, cc, x, constant, may_fold));
     }
     let left = operand(s, x, Reg);
-    let right = if may_fold { source(s, y) } else { operand(s, y, Any) };
+    let right = if may_fold || literal(s, y).is_some() { source(s, y) } else { operand(s, y, Any) };
     Test { kind: TestKind::Compare, size: Size::of(s.nodes.types[x]), cc, left, right }
+}
+
+/// Whether an upper half is below a constant can be asked of the whole value, as a test of a tag is.
+#[inline]
+fn compare_upper_half(s: &mut Selector<'_>, cc: Cc, x: Node, constant: i32) -> Option<Test> {
+    let [shifted] =
+        s.exclusive(x, Op::Trunc).filter(|_| matches!(cc, Cc::Below | Cc::AboveOrEqual))?;
+    let (whole, 32) = s.nodes.matches_constant(shifted, Op::ShrU)? else { return None };
+    let (left, right) = (operand(s, whole, Reg), Source::Literal([0, constant as u32]));
+    Some(Test { kind: TestKind::Compare, size: Size::Quad, cc, left, right })
 }
 
 #[inline]
@@ -272,6 +283,10 @@ fn compare_with(s: &mut Selector<'_>, cc: Cc, x: Node, constant: i32, may_fold: 
 
 fn common_bits(s: &mut Selector<'_>, x: Node, y: Node) -> Test {
     let (mut size, mask) = (Size::of(s.nodes.types[x]), immediate(s, y));
+    if let Some(left) = literal(s, y) {
+        let right = operand(s, x, Reg);
+        return Test { kind: TestKind::CommonBits, size, cc: Cc::NotEqual, left, right };
+    }
     let is_low_byte = mask.is_some_and(|mask| (0..256).contains(&mask));
     // A load that traps must still touch all of its bytes.
     let fits = |(_, access): &(Node, Access)| {
@@ -334,12 +349,19 @@ fn immediate(s: &Selector<'_>, value: Node) -> Option<i32> {
     s.nodes.signed_constant(value).filter(|_| !s.nodes.types[value].is_float())?.try_into().ok()
 }
 
+/// An integer constant that no immediate can hold.
+#[inline]
+fn literal(s: &Selector<'_>, value: Node) -> Option<Source> {
+    let bits = s.nodes.signed_constant(value).filter(|_| !s.nodes.types[value].is_float())?;
+    i32::try_from(bits).is_err().then_some(Source::Literal([bits as u32, (bits >> 32) as u32]))
+}
+
 #[inline]
 fn source(s: &mut Selector<'_>, value: Node) -> Source {
     match (immediate(s, value), s.foldable_full_load(value)) {
         (Some(constant), _) => Source::Immediate(constant),
         (_, Some(load)) => absorb(s, value, load),
-        _ => operand(s, value, Any),
+        _ => literal(s, value).unwrap_or_else(|| operand(s, value, Any)),
     }
 }
 
@@ -356,7 +378,7 @@ fn operand(s: &mut Selector<'_>, value: Node, constraint: Constraint) -> Source 
 
 #[inline]
 fn declare<R>(s: &mut Selector<'_>, operands: &[(Node, Constraint)], result: R) -> R {
-    operands.iter().for_each(|&(value, constraint)| s.operand(value, constraint));
+    operands.iter().for_each(|&(value, constraint)| s.operand(s.holder(value), constraint));
     result
 }
 

@@ -6,7 +6,7 @@ use surmise::{Compiler, Options, Target};
 /// Each body defines the result `r`. Its listing must have the fragments in order, and no `absent`.
 #[track_caller]
 fn check(ty: &str, body: &str, fragments: &[&str], absent: &str) {
-    let params = "a: i32, b: i32, p: ptr, q: ptr, d: f64";
+    let params = "a: i32, b: i32, p: ptr, q: ptr, d: f64, v: tagged";
     let text = format!("fn @f({params}) -> {ty} {{\n{}\nreturn r\n}}", body.replace("; ", "\n"));
     let module = Module::parse_verified(&text).unwrap();
     for target in [Target::X86_64, Target::X86_64V3] {
@@ -59,4 +59,27 @@ fn comparisons_fuse_with_branches_and_selects() {
 fn copysign_reads_only_the_double() {
     check("f64", "t = load.f64 p; r = fcopysign t, d", &["movsd", "qword ptr [rdx]"], "xmmword");
     check("f64", "t = load.f64 p; r = fcopysign d, t", &["movsd", "qword ptr [rdx]"], "xmmword");
+}
+
+#[test]
+fn wide_constants_are_read_in_place() {
+    for op in ["add", "and", "or", "xor"] {
+        let body = format!("w = zext.i64 a; r = {op} w, 0x2000000000001");
+        check("i64", &body, &[op, "[rip +"], "movabs");
+    }
+}
+
+#[test]
+fn a_tag_is_tested_without_a_copy() {
+    let test = |condition: &str| {
+        format!("w = bitcast.i64 v; {condition}; trap_if t, unreachable; r = add a, 0")
+    };
+    let upper = |comparison| test(&format!("s = shr_u w, 32; u = trunc s; t = {comparison}"));
+    check("i32", &upper("le_u -7, u"), &["cmp r8, qword ptr [rip +", "jae"], "shr");
+    check("i32", &upper("lt_u u, -7"), &["cmp r8, qword ptr [rip +", "jb"], "shr");
+    // The lower half would decide this one when the upper half is equal.
+    check("i32", &upper("le_u u, -7"), &["shr", "jbe"], "rip");
+    let masked = test("m = and w, 0x2000000000002; t = eq m, 0");
+    check("i32", &masked, &["test qword ptr [rip +", "r8"], "mov r");
+    check("i32", "w = bitcast.i64 v; r = trunc w", &["mov eax, r8d"], "mov r");
 }

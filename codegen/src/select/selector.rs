@@ -217,14 +217,26 @@ impl<'a> Selector<'a> {
     pub fn unextended(&self, value: Node) -> Node {
         match (self.nodes.ops[value], &self.nodes.args[value]) {
             (Op::Zext, &[narrow]) => narrow,
-            (Op::Bitcast, &[traced]) if self.nodes.types[traced].is_traced() => {
-                // After a call, the traced value may have other bits than it had.
-                let usage = &self.selection.usage;
-                let is_current = usage[value].epoch == usage[self.node].epoch;
-                if is_current || self.nodes.types[value].is_traced() { traced } else { value }
+            (Op::Bitcast, &[from])
+                if [from, value].iter().all(|&it| self.nodes.types[it].is_traced()) =>
+            {
+                from
             }
-            _ => value,
+            _ => self.holder(value),
         }
+    }
+
+    /// The traced value whose bits `value` is, if it still has them here, else `value`.
+    #[inline]
+    pub fn holder(&self, value: Node) -> Node {
+        let (types, usage) = (&self.nodes.types, &self.selection.usage);
+        // After a call, the traced value may have other bits than it had.
+        let is_current = |&[traced]: &[Node; 1]| {
+            types[traced].is_traced()
+                && !types[value].is_traced()
+                && usage[value].epoch == usage[self.node].epoch
+        };
+        self.nodes.matches(value, Op::Bitcast).filter(is_current).map_or(value, |[traced]| traced)
     }
 
     /// The operand of `value`, if it is an exclusive complement.
