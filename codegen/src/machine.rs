@@ -144,7 +144,21 @@ impl Machine {
     }
 
     /// The stack of a call whose last `spread` arguments travel in memory.
-    pub(crate) fn stack_use(
+    #[inline]
+    pub(crate) fn stack_use(&self, signature: &Signature, spread: u16) -> StackUse {
+        let Abi { arguments, results, packs_singles, .. } = self.abi(signature.convention);
+        // However they are aligned, so few values leave no class short of registers.
+        let fit = |types: &[Type], [ints, floats]: &[&[Reg]; 2]| {
+            types.len() << usize::from(self.pointer_bits == 32) <= ints.len().min(floats.len())
+        };
+        let is_plain = spread == 0 && !packs_singles;
+        if is_plain && fit(&signature.params, arguments) && fit(&signature.results, results) {
+            return StackUse::default();
+        }
+        self.count_words(signature, spread)
+    }
+
+    fn count_words(
         &self,
         Signature { params, results, convention, .. }: &Signature,
         spread: u16,

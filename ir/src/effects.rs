@@ -174,6 +174,12 @@ impl Effects {
         self.defines = Defines::Nothing;
     }
 
+    /// A quick test that holds for every node that [`overwrites`](Self::overwrites) a location.
+    #[inline]
+    pub fn may_overwrite(nodes: &Nodes, node: Node) -> bool {
+        nodes.ops[node].writes()
+    }
+
     /// Whether `node` is a call that may break assumptions, and has no state to leave the code by.
     pub fn is_stateless_break(nodes: &Nodes, declarations: &Declarations, node: Node) -> bool {
         matches!(nodes.ops[node], Op::Call | Op::Invoke)

@@ -18,8 +18,7 @@ pub fn remove_dead_stores(
         overwritten.clear();
         let mut found = false;
         for node in order[block].iter_mut().rev().filter(|node| !nodes.ops[**node].is_pure()) {
-            // What gives a value overwrites nothing.
-            if overwritten.is_empty() && nodes.types[*node].is_value() {
+            if overwritten.is_empty() && !Effects::may_overwrite(nodes, *node) {
                 continue;
             }
             let effects = Effects::of(nodes, declarations, *node);

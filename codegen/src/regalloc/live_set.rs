@@ -1,6 +1,6 @@
 //! Live values and their futures, as a backward scan of one block sees them.
 
-use surmise_ir::{Column, Node, Nodes};
+use surmise_ir::{Column, Entity, Node, Nodes};
 
 use crate::Class;
 
@@ -86,9 +86,21 @@ impl LiveSet {
         self.members.get(index).is_some_and(|live| live.value == value).then_some(index)
     }
 
+    /// Gives an empty set these members, with their futures changed.
+    #[inline]
+    pub(super) fn fill(&mut self, members: &[Live], change: impl Fn(NextUse) -> NextUse) {
+        let (indices, mut floats) = (self.indices.values_mut(), 0);
+        self.members.extend(members.iter().enumerate().map(|(index, live)| {
+            indices[live.value.index()] = index as u32;
+            floats += live.class as u32;
+            Live { calls: 0, next: change(live.next), ..*live }
+        }));
+        self.counts = [members.len() as u32 - floats, floats];
+    }
+
     /// Adds a value that is not in the set.
     #[inline]
-    pub(super) fn insert(&mut self, live: Live) {
+    fn insert(&mut self, live: Live) {
         self.counts[live.class as usize] += 1;
         self.indices[live.value] = self.members.len() as u32;
         self.members.push(Live { calls: self.calls, ..live });

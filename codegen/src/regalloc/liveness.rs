@@ -178,9 +178,11 @@ impl Liveness {
             shape.results().for_each(|value| self.definitions[value] = self.live.remove(value));
             let operands = &mut selection.operands[node];
             let is_tracked = |value: Node| value != Node::NONE && nodes.ops[value] != Op::Pinned;
+            let mut has_state = false;
             for operand in operands.iter_mut().filter(|operand| is_tracked(operand.value)) {
                 operand.next = self.live.next_use(operand.value);
                 self.note_hint(operand.value, operand.demand);
+                has_state |= matches!(operand.demand, Demand::State);
             }
             if let (Output::Tied | Output::TiedToEither, [first, ..]) = (shape.output, &*operands)
                 && first.next.is_dead()
@@ -190,8 +192,8 @@ impl Liveness {
             let used = || operands.iter().filter(|operand| is_tracked(operand.value));
             let unneeded =
                 |value| move || Live::new(nodes, value, NextUse { at: FAR, crossing: 0.0 });
-            for operand in operands.iter().filter(|operand| operand.demand == Demand::State) {
-                if is_tracked(operand.value) {
+            if has_state {
+                for operand in used().filter(|operand| operand.demand == Demand::State) {
                     self.live.entry(operand.value, unneeded(operand.value));
                 }
             }
@@ -263,12 +265,14 @@ impl Liveness {
                     (set.entry(live.value, || live.with(NextUse::NOW)), share(live.next));
                 *sum = NextUse { at: sum.at + share.at, crossing: sum.crossing + share.crossing };
             };
-            let keeps_constants = flow.loop_of(block) == flow.loop_of(edge.to);
-            let inherited =
-                self.live_in[edge.to].iter().filter(|live| keeps_constants || !live.floats);
-            if position == 0 {
-                inherited.for_each(|&live| self.live.insert(live.with(share(live.next))));
+            let inherited = &self.live_in[edge.to];
+            let (own, other) = (flow.loop_of(block), flow.loop_of(edge.to));
+            let drops_constants =
+                own != other && other.is_some_and(|id| self.loops[id].keeps_constants);
+            if position == 0 && !drops_constants {
+                self.live.fill(inherited, share);
             } else {
+                let inherited = inherited.iter().filter(|live| !(drops_constants && live.floats));
                 inherited.for_each(|&live| add(&mut self.live, live));
             }
             for &phi in &function.phis[edge.to] {
