@@ -17,6 +17,19 @@ type Job<R> = Box<dyn FnOnce(&mut Session<'_>) -> R + Send>;
 /// A job owns a snapshot of all that it reads. The VM collects the results at a safepoint of its
 /// own thread and installs them, which checks that their assumptions still hold. Dropping this
 /// waits for the job that is running, and forgets the others.
+///
+/// ```
+/// use surmise::ir::Module;
+/// use surmise::{Background, Compiler, Options};
+///
+/// let compiler = Compiler::new(Options::default());
+/// let mut background = Background::new(compiler.into(), || println!("code is ready"))?;
+/// let Module { declarations, functions } = Module::parse("fn @one() -> i32 {\n return 1\n}")?;
+/// background.submit(move |session| session.load(&declarations, &functions[0])?.compile());
+/// assert!(background.wait().unwrap().is_ok());
+/// assert!(background.finished().is_none());
+/// # Ok::<_, Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct Background<R> {
     jobs: Option<Sender<Job<R>>>,

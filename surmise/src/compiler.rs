@@ -118,6 +118,16 @@ impl Compiler {
 
     /// Optimizes and compiles every function of `module` that the cache does not hold.
     ///
+    /// ```
+    /// use surmise::ir::Module;
+    /// use surmise::{Compiler, Options};
+    ///
+    /// let module = Module::parse("fn @next(x: i32) -> i32 {\n y = add x, 1\n return y\n}")?;
+    /// let functions = Compiler::new(Options::default()).compile_module(&module)?;
+    /// assert_eq!(module.declarations.symbol_name(functions[0].symbol), "next");
+    /// # Ok::<_, Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     /// If a function is invalid or too large.
     pub fn compile_module(&self, module: &Module) -> Result<Vec<CompiledFunction>, Error> {

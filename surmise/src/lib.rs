@@ -58,18 +58,43 @@ pub use pipeline::Pass;
 pub use recipes::Recipes;
 pub use session::{Session, Unit};
 pub use stubs::{Mailbox, Stubs};
-pub use surmise_ir as ir;
-pub use surmise_jit as jit;
 pub use surmise_passes::{Decision, Entrance, Folder, Refusal, Remark, vm};
 pub use target::Target;
 pub use timings::Timings;
 
+/// The IR: [`Declarations`](ir::Declarations) describe a VM, and a [`Builder`](ir::Builder) makes
+/// each function from the opcodes of [`Op`](ir::Op).
+pub mod ir {
+    pub use surmise_ir::*;
+    // Only passes and back ends need these. `surmise-ir` documents them.
+    #[doc(hidden)]
+    pub use surmise_ir::{
+        BuilderMemory, Column, Cursor, Defines, Dominators, Effects, Evaluated, Graph,
+        HeapLocation, HeapRange, ImmediateKind, Kind, Lists, OpInfo, ReversePostorder, Rewriter,
+        Set, Simplifier, Table, Verbatim, check_types, entity, evaluate,
+    };
+}
+
+/// Runs code. An [`Image`](jit::Image) holds functions that were linked together. A VM that
+/// speculates instead installs them one at a time in a [`Runtime`](jit::Runtime), and takes over in
+/// its [`Host`](jit::Host) when they deoptimize.
+pub mod jit {
+    #[doc(hidden)]
+    pub use surmise_jit::Plan;
+    pub use surmise_jit::*;
+}
+
 /// Machine code, and the tables that describe it.
 pub mod code {
     pub use surmise_codegen::{
-        CallSite, Class, CompiledFunction, Error, ExitSite, ExitState, FrameLayout, FrameState,
-        Linked, Located, Metadata, Part, Place, Record, Reg, RegSet, Relocation, RelocationKind,
-        Safepoint, Speculation, Step, Trace, TrapSite, ValueLocation, VirtualField,
+        CallSite, CompiledFunction, Error, FrameLayout, Linked, Metadata, Relocation,
+        RelocationKind, TrapSite,
+    };
+    // Only the runtime and the listings read these. `surmise-codegen` documents them.
+    #[doc(hidden)]
+    pub use surmise_codegen::{
+        Class, ExitSite, ExitState, FrameState, Located, Part, Place, Record, Reg, RegSet,
+        Safepoint, Speculation, Step, Trace, ValueLocation, VirtualField,
     };
 }
 

@@ -5,6 +5,16 @@ use std::collections::BTreeMap;
 use surmise_ir::{Declarations, Symbol};
 
 /// A VM's own descriptions of its symbols, such as "the class with this number".
+///
+/// ```
+/// use surmise::Recipes;
+/// use surmise::ir::Declarations;
+///
+/// let mut declarations = Declarations::default();
+/// let classes = Recipes::declare(&mut declarations, (0..3).map(|n| (n, format!("class{n}"))));
+/// let symbol = classes.symbol(2);
+/// assert_eq!((declarations.symbol_name(symbol), classes.get(symbol)), ("class2", Some(2)));
+/// ```
 #[derive(Clone, Debug)]
 pub struct Recipes<R> {
     symbols: BTreeMap<R, Symbol>,

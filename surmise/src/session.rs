@@ -107,7 +107,19 @@ impl Drop for Session<'_> {
     }
 }
 
-/// A function on its way through a [`Session`].
+/// A function on its way through a [`Session`]. It displays in the text form.
+///
+/// ```
+/// use surmise::ir::Module;
+/// use surmise::{Compiler, Options};
+///
+/// let module = Module::parse("fn @eight(x: i32) -> i32 {\n y = mul x, 8\n return y\n}")?;
+/// let compiler = Compiler::new(Options::default());
+/// let mut session = compiler.session();
+/// let unit = session.load(&module.declarations, &module.functions[0])?.optimize()?;
+/// assert!(unit.to_string().contains("shl v0, 3"));
+/// # Ok::<_, Box<dyn std::error::Error>>(())
+/// ```
 #[must_use = "a unit does nothing until it is compiled"]
 pub struct Unit<'s, 'a> {
     session: &'s mut Session<'a>,

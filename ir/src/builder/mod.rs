@@ -101,6 +101,7 @@ impl<'a> Builder<'a> {
     pub const LOCAL_LIMIT: u32 = 1 << 20;
 
     /// Starts `function` anew, keeping its symbol and signature, with `locals` unset locals.
+    /// A VM leaves this and [`finish`](Self::finish) to `Session::build`.
     pub fn new(
         function: &'a mut Function,
         declarations: &'a Declarations,

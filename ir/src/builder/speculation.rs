@@ -31,7 +31,7 @@ impl Builder<'_> {
     }
 
     /// Makes the code depend on `assumption`. That costs no instruction, but every call that may
-    /// break an assumption then needs a state.
+    /// break an assumption then needs a state. Any symbol will do: installing the code binds it.
     pub fn assume(&mut self, assumption: Symbol) {
         self.emit(Inst::new(Op::Assume, Type::Void, &[]).with(assumption));
     }

@@ -51,6 +51,23 @@ struct BytecodeLoop {
 /// The liveness of locals and the loops of one function's bytecode.
 ///
 /// It takes a bit for each local at each instruction.
+///
+/// ```
+/// # use surmise_ir::BytecodeFlow;
+/// enum Code { Copy { from: u32, to: u32 }, JumpIf(u32, u32), Return(u32) }
+/// let code = [Code::Copy { from: 0, to: 1 }, Code::JumpIf(1, 0), Code::Return(1)];
+///
+/// let flow = BytecodeFlow::new(3, 2, |offset, step| {
+///     step.next = offset + 1;
+///     match code[offset as usize] {
+///         Code::Copy { from, to } => (step.reads, step.writes) = (vec![from], vec![to]),
+///         Code::JumpIf(local, to) => (step.reads, step.targets) = (vec![local], vec![to]),
+///         Code::Return(local) => (step.reads, step.ends) = (vec![local], true),
+///     }
+/// });
+/// assert!(flow.is_live(1, 0), "the next iteration reads it");
+/// assert!(!flow.is_live(2, 0) && !flow.is_live(0, 1));
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct BytecodeFlow {
     instructions: Vec<Instruction>,
