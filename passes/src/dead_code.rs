@@ -22,15 +22,23 @@ impl DeadCode {
     ) {
         let Self { live, work } = self;
         live.reset(nodes.len());
-        for &root in order.keys().flat_map(|block| &order[block]) {
-            let op = nodes.ops[root];
-            if !op.is_pure()
-                && (op.is_terminator() || Effects::of(nodes, declarations, root).must_run())
-            {
-                live.insert(root);
-                work.push(root);
+        // Blocks tend to follow their dominators, so a backward walk meets most users before their
+        // operands. Only phis, and the nodes that it has passed, need the list of work.
+        for block in order.keys().rev() {
+            for &node in order[block].iter().rev() {
+                let op = nodes.ops[node];
+                let must_run =
+                    || op.is_terminator() || Effects::of(nodes, declarations, node).must_run();
+                if live.contains(node) || (!op.is_pure() && must_run() && live.insert(node)) {
+                    for &arg in &nodes.args[node] {
+                        if live.insert(arg) & (nodes.blocks[arg] > block) {
+                            work.push(arg);
+                        }
+                    }
+                }
             }
         }
+        work.extend(phis.keys().flat_map(|block| &phis[block]).filter(|&&phi| live.contains(phi)));
         while let Some(node) = work.pop() {
             // Frame states are operands, so what a deoptimization needs survives too.
             for &arg in &nodes.args[node] {

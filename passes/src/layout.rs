@@ -45,6 +45,7 @@ pub struct Layout {
     calling_arms: Set<Block>,
     warm: Set<Block>,
     indices: Column<Block, u32>,
+    switches: Vec<Block>,
 }
 
 impl Layout {
@@ -72,20 +73,29 @@ impl Layout {
         self.edges.reset(0);
         self.inflows.reset(0);
         for block in function.order.keys() {
-            self.edges.add(graph.successors[block].iter().map(|_| Edge::default()));
+            self.edges
+                .add(graph.successors[block].iter().map(|&to| Edge { to, ..Edge::default() }));
             self.inflows.add(graph.predecessors[block].iter().map(|_| 0.0));
         }
-        // Searching one list for each entry of the other would be quadratic around a switch, so
-        // edges are dealt out to their sources first and put in order afterwards.
+        // Searching a switch's list for each of its targets would be quadratic, so its edges are
+        // dealt out to it first and put in order afterwards.
         self.indices.reset(graph.len(), 0);
+        self.switches.clear();
         for &to in &flow.order {
             for (&from, index) in graph.predecessors[to].iter().zip(0..) {
-                self.edges[from][self.indices[from] as usize] =
-                    Edge { to, index, probability: 0.0 };
-                self.indices[from] += 1;
+                match &mut self.edges[from] {
+                    [only] => only.index = index,
+                    [first, second] => (if first.to == to { first } else { second }).index = index,
+                    edges => {
+                        let dealt = &mut self.indices[from];
+                        self.switches.extend((*dealt == 0).then_some(from));
+                        edges[*dealt as usize] = Edge { to, index, probability: 0.0 };
+                        *dealt += 1;
+                    }
+                }
             }
         }
-        for &from in &flow.order {
+        for &from in &self.switches {
             self.edges[from].iter().for_each(|edge| self.indices[edge.to] = edge.index);
             for (edge, &to) in self.edges[from].iter_mut().zip(&graph.successors[from]) {
                 (edge.to, edge.index) = (to, self.indices[to]);
