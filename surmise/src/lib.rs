@@ -65,22 +65,23 @@ pub use timings::Timings;
 /// The IR: [`Declarations`](ir::Declarations) describe a VM, and a [`Builder`](ir::Builder) makes
 /// each function from the opcodes of [`Op`](ir::Op).
 pub mod ir {
-    pub use surmise_ir::*;
-    // Only passes and back ends need these. `surmise-ir` documents them.
-    #[doc(hidden)]
     pub use surmise_ir::{
-        BuilderMemory, Column, Cursor, Defines, Dominators, Effects, Evaluated, Graph,
-        HeapLocation, HeapRange, ImmediateKind, Kind, Lists, OpInfo, ReversePostorder, Rewriter,
-        Set, Simplifier, Table, Verbatim, check_types, entity, evaluate,
+        Access, ArchiveError, Block, Builder, BytecodeFlow, CallInfo, Checkpoint, ClassTest,
+        Construct, Convention, Declarations, Entity, Error, Frame, Function, Handler, Heap, Heaps,
+        Helper, Host, HostCall, Inst, Interpreter, Label, Liveness, Loop, Memory, Module,
+        NegativeZero, Node, Nodes, Op, Origin, Outcome, ParseError, Place, Reason, Results, Resume,
+        Rule, RunError, STACK_AREA_LIMIT, STATE_DEPTH_LIMIT, Signature, SignatureId, Slack, Step,
+        Symbol, TrapCode, Type, Value, VerifyError, Walk, Width, verify, verify_module,
     };
+    // The rest is for passes and back ends. `surmise-ir` documents it.
+    #[doc(hidden)]
+    pub use surmise_ir::*;
 }
 
 /// Runs code. An [`Image`](jit::Image) holds functions that were linked together. A VM that
 /// speculates instead installs them one at a time in a [`Runtime`](jit::Runtime), and takes over in
 /// its [`Host`](jit::Host) when they deoptimize.
 pub mod jit {
-    #[doc(hidden)]
-    pub use surmise_jit::Plan;
     pub use surmise_jit::*;
 }
 
