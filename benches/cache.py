@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from race import BENCHES, TARGET, call, load_workloads
+from harness import BENCHES, TARGET, call, load_workloads
 
 # Each command stops at once on this argument. Other modules stop at their first unknown import.
 STOP = "--version"

@@ -24,6 +24,7 @@ CLANG = [
     "--target=wasm32-wasi",
     "--sysroot=/usr",
     "-isystem/usr/include/wasm32-wasi",
+    f"-I{KIT / 'wasm/shim'}",
     "-O2",
     "-w",
     "-Wl,--strip-debug",
@@ -78,8 +79,11 @@ def package(spec: str, out: Path) -> Path:
     return folder
 
 
-def build(entry: dict[str, Any], target: Path, home: Path, out: Path) -> None:
-    """Make one workload. A path that starts with `./` is ours; any other is in the package."""
+def inputs(name: str, entry: dict[str, Any], home: Path, out: Path) -> list[str]:
+    """Return a workload's files, after the flags that compile them if they are C.
+
+    A path that starts with `./` is ours; any other is in the package.
+    """
     root = package(entry["package"], out)
 
     def expand(pattern: str) -> list[Path]:
@@ -87,16 +91,16 @@ def build(entry: dict[str, Any], target: Path, home: Path, out: Path) -> None:
         for place in places:
             if found := sorted(place.glob(pattern)):
                 return found
-        raise SystemExit(f"{target.name}: nothing matches {pattern}")
+        raise SystemExit(f"{name}: nothing matches {pattern}")
 
     skipped = entry.get("skip", [])
     files = [f for pattern in entry["files"] for f in expand(pattern)]
     files = [f for f in files if f.name not in skipped or not f.is_relative_to(root)]
+    flags = []
     if "include" in entry:
-        includes = [f"-I{f}" for f in [KIT / "wasm", KIT / "wasm/shim", root / entry["include"]]]
-        call(*CLANG, *includes, *entry.get("flags", []), *files, "-o", target, cwd=out)
-    else:
-        target.write_bytes(b"".join(f.read_bytes() for f in files))
+        folders = [KIT / "wasm", root / entry["include"], *(f.parent for f in files)]
+        flags = [*(f"-I{folder}" for folder in dict.fromkeys(folders)), *entry.get("flags", [])]
+    return [*flags, *map(str, files)]
 
 
 def main() -> None:
@@ -109,9 +113,17 @@ def main() -> None:
         shutil.copyfile(source, out / source.name)
     entries = tomllib.loads(manifest.read_text())
     for name, entry in entries.items():
-        if not (out / name).exists():
-            print("preparing", name, file=sys.stderr)
-            build(entry, out / name, manifest.parent, out)
+        target = out / name
+        if "include" in entry:
+            entry["sources"] = inputs(name, entry, manifest.parent, out)
+        if target.exists():
+            continue
+        print("preparing", name, file=sys.stderr)
+        if "include" in entry:
+            call(*CLANG, *entry["sources"], "-o", target, cwd=out)
+        else:
+            files = inputs(name, entry, manifest.parent, out)
+            target.write_bytes(b"".join(Path(file).read_bytes() for file in files))
     (out / "index.json").write_text(json.dumps(entries, indent=1))
 
 

@@ -1,7 +1,8 @@
-"""Cranelift's side of the race: one compilation or one run through Wasmtime's Python package.
+"""The peers' side of the race: one compilation or one run through Wasmtime's Python package.
 
-Usage: cranelift.py compile MODULE IMAGE
-       cranelift.py run IMAGE ARGV...
+Usage: peer.py cranelift|winch compile MODULE IMAGE
+       peer.py cranelift|winch run IMAGE ARGV...
+       peer.py size IMAGE
 
 Standard error ends with a line of JSON that counts Wasmtime's work and none of Python's.
 """
@@ -13,15 +14,21 @@ import time
 from pathlib import Path
 
 import wasmtime
+from elftools.elf.elffile import ELFFile
+from wasmtime._bindings import wasmtime_config_strategy_set
+
+# As the C API numbers them. The Python package has no name for Winch.
+STRATEGIES = {"cranelift": 1, "winch": 2}
 
 
-def make_engine() -> wasmtime.Engine:
+def make_engine(compiler: str) -> wasmtime.Engine:
     config = wasmtime.Config()
-    config.strategy = "cranelift"
-    config.cranelift_opt_level = "speed"
+    wasmtime_config_strategy_set(config.ptr(), STRATEGIES[compiler])
     config.parallel_compilation = False
-    config.wasm_exceptions = True
-    config.wasm_tail_call = True
+    if compiler == "cranelift":
+        config.cranelift_opt_level = "speed"
+        config.wasm_exceptions = True
+        config.wasm_tail_call = True
     return wasmtime.Engine(config)
 
 
@@ -37,14 +44,25 @@ def report(**figures: float) -> None:
     print("\n" + json.dumps(figures), file=sys.stderr)
 
 
+def code_bytes(image: Path) -> int:
+    with image.open("rb") as file:
+        text = next(it for it in ELFFile(file).iter_sections() if it.name == ".text")
+        # Wasmtime pads the section with zeros to a whole page.
+        return len(text.data().rstrip(b"\0"))
+
+
 def compile_module(engine: wasmtime.Engine, source: Path, image: Path) -> None:
     idle_bytes, start = peak_bytes(), cpu_ms()
-    module = wasmtime.Module.from_file(engine, source)
+    try:
+        module = wasmtime.Module.from_file(engine, source)
+    except wasmtime.WasmtimeError as error:
+        print(error, file=sys.stderr)
+        return report()
     compile_ms = cpu_ms() - start
     # The Python binding holds a second copy of the input, which a Rust caller would not.
     used_bytes = peak_bytes() - idle_bytes - source.stat().st_size
     image.write_bytes(module.serialize())
-    report(compile_ms=compile_ms, peak_bytes=used_bytes)
+    report(compile_ms=compile_ms, peak_bytes=used_bytes, code_bytes=code_bytes(image))
 
 
 def run_command(engine: wasmtime.Engine, image: str, argv: list[str]) -> int:
@@ -73,10 +91,12 @@ def run_command(engine: wasmtime.Engine, image: str, argv: list[str]) -> int:
 
 def main() -> None:
     match sys.argv[1:]:
-        case ["compile", source, image]:
-            compile_module(make_engine(), Path(source), Path(image))
-        case ["run", image, *argv]:
-            sys.exit(run_command(make_engine(), image, argv))
+        case [compiler, "compile", source, image]:
+            compile_module(make_engine(compiler), Path(source), Path(image))
+        case [compiler, "run", image, *argv]:
+            sys.exit(run_command(make_engine(compiler), image, argv))
+        case ["size", image]:
+            print(code_bytes(Path(image)))
         case _:
             sys.exit(__doc__)
 
