@@ -1,7 +1,7 @@
 //! Finds the cast before a call that only its lookup needs.
 //!
 //! Where the receiver's class is one of those that are tested for, the cast is known to pass. It
-//! can thus move to the call that is left, or go if a guard takes the place of that.
+//! can thus move to where no class has matched, or go if a guard with its state takes that place.
 
 use rustc_hash::FxHashMap;
 use surmise_ir::{Function, Node, Op};

@@ -27,6 +27,11 @@ impl Inliner<'_> {
         let cast = lookups.cast(self.function, self.vm, site, &targets);
         let call = self.open(site);
         cast.into_iter().for_each(|cast| remove_cast(self.function, site, cast));
+        // A failed guard resumes at the call. If that is past the cast, the cast has to come first.
+        let args = &self.function.nodes.args;
+        let skips_cast = |&before: &Node| cast.is_some_and(|cast| args[cast][1] != before);
+        let leaves_to = guards_to.filter(skips_cast);
+        let guards_to = guards_to.filter(|_| leaves_to.is_none());
         let (mut block, count) = (site.block, bodies.len());
         for ((case, body), place) in targets.cases.iter().zip(bodies).zip(1..) {
             let mut args = call.args.clone();
@@ -59,7 +64,13 @@ impl Inliner<'_> {
                 }
             }
         }
-        if targets.key.is_some() && guards_to.is_none() {
+        if let Some(before) = leaves_to {
+            self.function.cold[block] = true;
+            self.repeat_cast(block, call.origin, cast);
+            let operands = [before];
+            let exit = Inst::new(Op::Deoptimize, Type::Void, &operands).with(Reason::CLASS);
+            self.function.append(block, exit, call.origin);
+        } else if targets.key.is_some() && guards_to.is_none() {
             self.function.cold[block] |= targets.is_complete;
             self.call_after_all(block, site, &call, cast);
         }
@@ -149,10 +160,27 @@ impl Inliner<'_> {
         }
     }
 
+    /// Makes `cast` again at the end of `block`, with a test of its own.
+    fn repeat_cast(&mut self, block: Block, origin: Origin, cast: Option<Node>) {
+        let Some(guard) = cast else { return };
+        let nodes = &self.function.nodes;
+        let [test, state] = [0, 1].map(|index| nodes.args[guard][index]);
+        let (classes, kind) = ([0, 1].map(|it| nodes.args[test][it]), nodes.immediates[test]);
+        let reason: Reason = nodes.immediate(guard);
+        let test = Inst { op: Op::IsSubclass, ty: Type::I32, args: &classes, immediate: kind };
+        let fits = self.function.append(block, test, origin);
+        let operands = [fits, state];
+        self.function.append(
+            block,
+            Inst::new(Op::Guard, Type::Void, &operands).with(reason),
+            origin,
+        );
+    }
+
     /// Makes the original call in `block`, with a lookup of its own, so that other paths need none.
     fn call_after_all(&mut self, block: Block, site: Site, call: &Call, cast: Option<Node>) {
+        self.repeat_cast(block, call.origin, cast);
         let function = &mut *self.function;
-        let cast = cast.map(|guard| (function.nodes.args[guard][0], guard));
         let entry = function.nodes.args[site.call][0];
         let is_lookup =
             matches!(function.nodes.ops[site.method], Op::VirtualMethod | Op::InterfaceMethod);
@@ -164,10 +192,6 @@ impl Inliner<'_> {
             let op = if op == Op::Invoke { Op::Call } else { op };
             function.append(block, Inst { op, ty, args: &args, immediate }, call.origin)
         };
-        if let Some((condition, guard)) = cast {
-            let condition = (condition, copy(condition, &[]));
-            copy(guard, &[condition]);
-        }
         let method = (site.method, if is_lookup { copy(site.method, &[]) } else { site.method });
         let entry = (entry, copy(entry, &[method]));
         let node = copy(site.call, &[entry, method]);
