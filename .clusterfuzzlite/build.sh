@@ -10,6 +10,7 @@ for target in $(cargo fuzz list); do
 [libfuzzer]
 len_control = 0
 max_len = 4096
+entropic = 0
 
 [asan]
 allow_user_segv_handler = 1

@@ -23,7 +23,8 @@ TIMEFORMAT='%U %S'
 status=0
 row target 'CPU seconds' executions edges finding >/dev/null
 for target in "${targets[@]}"; do
-  options=(--sanitizer "$sanitizer" --codegen-units 16 "$target")
+  # The generators need no help with constants, and tracing comparisons takes half of the time.
+  options=(--sanitizer "$sanitizer" --no-trace-compares --codegen-units 16 "$target")
   "${fuzz[@]}" build "${options[@]}"
   # Mutation alone would take long to grow an empty input into a large case.
   mkdir -p "fuzz/corpus/$target"
@@ -31,8 +32,8 @@ for target in "${targets[@]}"; do
     [ -e "fuzz/corpus/$target/random-$size" ] || head -c "$size" /dev/urandom >"fuzz/corpus/$target/random-$size"
   done
   finding=none
-  if ! { time "${fuzz[@]}" run "${options[@]}" -- -len_control=0 -max_len=4096 -timeout=60 \
-    -print_final_stats=1 -max_total_time="$seconds" >"$scratch/log" 2>&1; } 2>"$scratch/time"; then
+  if ! { time "${fuzz[@]}" run "${options[@]}" -- -len_control=0 -max_len=4096 -entropic=0 \
+    -timeout=60 -print_final_stats=1 -max_total_time="$seconds" >"$scratch/log" 2>&1; } 2>"$scratch/time"; then
     status=1
     finding=$(last 'Test unit written to \K.*')
     [ -n "$finding" ] || { cat "$scratch/log" >&2 && exit 1; }

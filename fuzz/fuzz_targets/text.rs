@@ -3,5 +3,5 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    surmise_fuzz::check_text(bytes, surmise_fuzz::Scope::Everything);
+    surmise_fuzz::check_text(bytes, surmise_fuzz::Scope::Sample);
 });

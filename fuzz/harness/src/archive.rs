@@ -45,7 +45,7 @@ fn check_reading(archive: &[u8], scope: Scope) -> bool {
 pub fn check_module(module: &Module, scope: Scope) {
     let (text, again) = (module.to_string(), module.to_archive());
     assert_eq!(Module::from_archive(&again).unwrap().to_string(), text);
-    for compiler in scope.compilers(again.last()) {
+    for compiler in scope.compilers(Some(&(text.len() as u8))) {
         // It may be refused, as for a frame that is too large, but no phase may break it.
         let compiled = compiler.compile_module(module).map(drop);
         let is_broken = matches!(

@@ -41,6 +41,9 @@ pub enum Checked {
 pub enum Scope {
     /// It is compiled in every way and for every target, with the verifiers on.
     Everything,
+    /// It is compiled in one way, for one target that runs here and one that does not, with the
+    /// verifiers on. Its bytes choose those. This suits a fuzzer, which gets through more cases.
+    Sample,
     /// It is compiled in one way for one target that runs here, both chosen by its bytes, and
     /// run. This suits a long run under an emulator: what the compiler does is the same on every
     /// host, so the rest is better checked natively.
@@ -48,34 +51,40 @@ pub enum Scope {
 }
 
 impl Scope {
-    /// The one that `SURMISE_FUZZ_SCOPE` names; by default, everything.
+    /// The one that `SURMISE_FUZZ_SCOPE` names, or else this one.
     ///
     /// # Panics
     /// If it names none.
-    pub fn from_environment() -> Self {
+    pub fn or_as_set(self) -> Self {
         match std::env::var("SURMISE_FUZZ_SCOPE").as_deref() {
             Ok("execution") => Self::Execution,
-            Ok("everything") | Err(_) => Self::Everything,
+            Ok("sample") => Self::Sample,
+            Ok("everything") => Self::Everything,
+            Err(_) => self,
             Ok(other) => panic!("there is no scope `{other}`"),
         }
     }
 
     /// All of `options`, or the one that `byte` picks.
-    fn narrow<T: Copy>(self, options: &[T], byte: Option<&u8>) -> Vec<T> {
+    fn narrow<T: Copy>(self, options: &[T], byte: u8) -> Vec<T> {
         match self {
             Self::Everything => options.to_vec(),
-            Self::Execution => vec![options[usize::from(*byte.unwrap_or(&0)) % options.len()]],
+            _ => vec![options[usize::from(byte) % options.len()]],
         }
     }
 
+    /// Those for targets that run here come first.
     fn compilers(self, byte: Option<&u8>) -> impl Iterator<Item = Compiler> + use<> {
-        let (jobs, verify) = (std::num::NonZeroUsize::MIN, self == Self::Everything);
-        let mut targets = Target::ALL.to_vec();
-        targets.retain(|target| self == Self::Everything || target.runs_here());
-        let compiler = move |target| {
+        let (jobs, verify) = (std::num::NonZeroUsize::MIN, self != Self::Execution);
+        let (here, elsewhere): (Vec<_>, Vec<_>) = Target::ALL.iter().partition(|it| it.runs_here());
+        let byte = byte.copied().unwrap_or(0);
+        let mut targets = self.narrow(&here, byte);
+        if self != Self::Execution {
+            targets.extend(self.narrow(&elsewhere, byte / 2));
+        }
+        targets.into_iter().map(move |target| {
             Compiler::new(Options { target, jobs, verify, time_phases: false, standalone: false })
-        };
-        self.narrow(&targets, byte).into_iter().map(compiler)
+        })
     }
 }
 

@@ -26,7 +26,7 @@ fn bytes(seed: u64, size: usize) -> Vec<u8> {
 fn run(check: fn(&[u8], Scope) -> Checked, default_cases: u64, sizes: &[usize]) {
     let first = setting("SURMISE_FUZZ_SEED", 0);
     let cases = setting("SURMISE_FUZZ_CASES", default_cases);
-    let scope = Scope::from_environment();
+    let scope = Scope::Everything.or_as_set();
     let extra = if scope == Scope::Execution { sizes.len() / 2 } else { 0 };
     let sizes = [sizes, &sizes[..extra]].concat();
     let is_compared = |&seed: &u64| {
@@ -125,7 +125,9 @@ fn findings_stay_fixed() {
     let list = |folder: &Path| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     for file in list(&findings).flat_map(|folder| list(&folder)) {
         println!("{}", file.display());
-        Fuzzer::of(&file).expect("a fuzzer's folder").replay(&file, Scope::Everything).unwrap();
+        for scope in [Scope::Sample, Scope::Everything] {
+            Fuzzer::of(&file).expect("a fuzzer's folder").replay(&file, scope).unwrap();
+        }
     }
 }
 

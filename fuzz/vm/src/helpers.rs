@@ -15,6 +15,7 @@ pub(crate) fn address(name: &str) -> Option<usize> {
         "allocate" => allocate as *const (),
         "poll" => poll as _,
         "collect" => collect as _,
+        "relocate" => relocate as _,
         "invalidate" => invalidate as _,
         "trace" => trace as _,
         "observe" => observe as _,
@@ -61,6 +62,10 @@ extern "C" fn poll(thread: &Thread) {
 
 extern "C" fn collect(thread: &Thread) {
     count_down(thread);
+    thread.machine().collect();
+}
+
+extern "C" fn relocate(thread: &Thread) {
     thread.machine().collect();
 }
 

@@ -20,6 +20,7 @@
 //! | `root` | A heap constant: a `Square` |
 //! | `cell`, `bad_cell` | Cells that resolve to `root`, and that fail to |
 //! | `collect`, `invalidate`, `trace` | Helpers `(ptr)`: move all objects, break both assumptions, log the stack |
+//! | `relocate` | Like `collect`, but it never breaks an assumption |
 //! | `count`, `cards` | C functions `(ptr) -> i32`: how often it was called, how many cards are dirty |
 //! | `observe` | A C function `(ptr, tagged)` that logs a value |
 //! | `marking` | A C function `(ptr)` that turns Baker's barrier on |

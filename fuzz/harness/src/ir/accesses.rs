@@ -7,6 +7,7 @@
 use surmise::ir::{Access, Heap, Op, Type, Value, Width};
 
 use super::body::Body;
+use super::host;
 
 const REGION: i32 = 256;
 pub(super) const MEMORY_SIZE: usize = 5 * REGION as usize;
@@ -150,16 +151,37 @@ impl Body<'_, '_> {
         let ty = self.choices.ty();
         let ((address, access), value) = (self.place(ty, true, 1), self.expression(ty));
         self.builder.store(address, value, access);
-        if self.choices.one_in(3) && self.depth == 0 {
-            self.depth += 1;
-            self.statement();
-            self.depth -= 1;
+        if self.choices.one_in(2) && self.depth == 0 {
+            self.interfere(address, access);
             if self.choices.one_in(2) {
                 let value = self.expression(ty);
                 self.builder.store(address, value, access);
             } else {
                 let value = self.builder.load(ty, address, access);
                 self.keep(ty, value);
+            }
+        }
+    }
+
+    /// A statement that may just touch the place of a store, or just see it.
+    fn interfere(&mut self, address: Value, access: Access) {
+        let has_room = access.trap.is_none() && access.heap != self.program.stack_heap;
+        match self.choices.below(12) {
+            0..=3 if has_room && access.offset < i32::MAX - 8 => {
+                let (ty, step) = (self.choices.fixed(), self.choices.pick(&[1, 2, 3, 4, 7, 8]));
+                let value = self.expression(ty);
+                let beside = Access::new(access.heap, access.offset + step);
+                self.builder.store(address, value, beside);
+            }
+            4..=6 => self.call_host_at(host::EXCHANGE),
+            7 => {
+                let (condition, code) = (self.condition(), self.trap_code());
+                self.builder.trap_if(condition, code);
+            }
+            _ => {
+                self.depth += 1;
+                self.statement();
+                self.depth -= 1;
             }
         }
     }

@@ -20,6 +20,10 @@ impl Body<'_, '_> {
 
     pub(super) fn call_host(&mut self) {
         let index = self.choices.below(host::FUNCTIONS.len() as u32) as usize;
+        self.call_host_at(index);
+    }
+
+    pub(super) fn call_host_at(&mut self, index: usize) {
         let callee = self.program.host[index];
         let mut args = self.arguments(callee, false);
         if index == host::EXCHANGE {

@@ -16,6 +16,14 @@ static OPERATIONS: LazyLock<[Vec<(Op, Type)>; 7]> = LazyLock::new(|| {
     Type::VALUES.map(|to| all().filter(|&(op, from)| is_operation(op, from, to)).collect())
 });
 
+fn operations(result: Type) -> &'static [(Op, Type)] {
+    &OPERATIONS[Type::VALUES.iter().position(|&ty| ty == result).expect("the type of a value")]
+}
+
+fn is_unary(op: Op) -> bool {
+    op.info().operands.last() != Some(&Kind::Same)
+}
+
 /// Whether `op` is arithmetic, and the verifier accepts it at these types.
 fn is_operation(op: Op, from: Type, to: Type) -> bool {
     let operands = vec!["x"; op.info().operands.len()].join(", ");
@@ -86,8 +94,7 @@ impl Body<'_, '_> {
             }
             3..=6 if ty.is_int() => self.idiom(ty, below),
             _ => {
-                let index = Type::VALUES.iter().position(|&other| other == ty).unwrap();
-                let (op, from) = self.choices.pick(&OPERATIONS[index]);
+                let (op, from) = self.choices.pick(operations(ty));
                 return (self.operation(op, from, ty, below), ty.is_float() && !keeps_bits(op));
             }
         };
@@ -99,10 +106,23 @@ impl Body<'_, '_> {
             true => body.tree(from, depth),
             false => body.loose_tree(from, depth).0,
         };
-        let x = operand(self);
-        if op.info().operands.last() != Some(&Kind::Same) {
+        if is_unary(op) {
+            // Many rules are about one conversion or extension of another.
+            let inner = operations(from).iter().copied().filter(|&(op, _)| is_unary(op));
+            let inner: Vec<_> = inner.filter(|_| from.is_int()).collect();
+            let x = if !inner.is_empty() && self.choices.one_in(3) {
+                let (inner, source) = self.choices.pick(&inner);
+                self.operation(inner, source, from, 0)
+            } else {
+                operand(self)
+            };
             return self.builder.convert(op, to, x);
         }
+        if from.is_int() && self.choices.one_in(10) {
+            let [x, y] = [(); 2].map(|()| self.extreme(from));
+            return self.builder.binary(op, x, y);
+        }
+        let x = operand(self);
         let mut y = if self.choices.one_in(3) { self.constant(from) } else { operand(self) };
         let divides = matches!(op, Op::DivS | Op::DivU | Op::RemS | Op::RemU);
         if divides && !self.choices.one_in(16) {
@@ -130,7 +150,8 @@ impl Body<'_, '_> {
             let masked = self.builder.binary(Op::And, x, mask);
             self.with_constant(Op::Ne, ty, masked, 0)
         } else {
-            let comparisons = OPERATIONS[0].iter().copied().filter(|(op, _)| op.is_comparison());
+            let comparisons =
+                operations(Type::I32).iter().copied().filter(|(op, _)| op.is_comparison());
             let (op, from) = self.choices.pick(&comparisons.collect::<Vec<_>>());
             self.operation(op, from, Type::I32, depth)
         };
@@ -217,6 +238,18 @@ impl Body<'_, '_> {
     pub(super) fn constant(&mut self, ty: Type) -> Value {
         let bits = if ty == Type::Ref { 0 } else { self.choices.bits(ty) };
         self.builder.constant(ty, bits)
+    }
+
+    /// An integer at an end of its range, which the passes may or may not know.
+    fn extreme(&mut self, ty: Type) -> Value {
+        let sign = 1 << (ty.bits(64) - 1);
+        let bits = self.choices.pick(&[1, u64::MAX, u64::MAX, sign, sign, sign - 1]);
+        let constant = self.builder.constant(ty, bits);
+        if self.choices.one_in(2) {
+            return constant;
+        }
+        let zero = self.opaque_zero(ty);
+        self.builder.binary(Op::Add, constant, zero)
     }
 
     pub(super) fn with_constant(&mut self, op: Op, ty: Type, x: Value, constant: i64) -> Value {

@@ -16,7 +16,7 @@ mod registers;
 
 use surmise::code::CompiledFunction;
 use surmise::ir::{Function, Module, RunError};
-use surmise::{Compiler, Error, Pass, Target};
+use surmise::{Compiler, Error, Pass};
 
 use crate::choices::Choices;
 use crate::{Checked, Report, Scope};
@@ -166,15 +166,15 @@ impl Case<'_> {
         let inputs = [(); INPUTS].map(|()| machine.input(&mut choices));
         let here = Reference::new(&machine, &self.module, &inputs, usize::BITS);
         let other_bits = if usize::BITS == 64 { 32 } else { 64 };
-        let elsewhere = (scope == Scope::Everything)
+        let elsewhere = (scope != Scope::Execution)
             .then(|| Reference::new(&machine, &self.module, &inputs, other_bits));
 
-        for route in scope.narrow(Route::all(self), self.choices.get(1)) {
-            for compiler in self.compilers(scope) {
+        for route in scope.narrow(Route::all(self), self.choices.get(1).copied().unwrap_or(0)) {
+            for (index, compiler) in self.compilers(scope).enumerate() {
                 let (routed, code) = route.follow(&compiler, self);
                 let target = compiler.options().target;
                 // Passes know no target, so one interpretation at each width serves for all.
-                if let Some(elsewhere) = elsewhere.as_ref().filter(|_| target == Target::ALL[0]) {
+                if let Some(elsewhere) = elsewhere.as_ref().filter(|_| index == 0) {
                     for reference in [&here, elsewhere] {
                         reference.interpret(&machine, &routed, &format!("{route:?}"));
                         if reference.pointer_bits == 32 {
@@ -200,8 +200,7 @@ impl Case<'_> {
         let inputs = [machine.input(&mut choices)];
         let mut module = self.module.clone();
         let reference = Reference::new(&machine, &module, &inputs, usize::BITS);
-        let compiler = self.compilers(scope).find(|it| it.options().target.runs_here());
-        let compiler = compiler.expect("a target runs here");
+        let compiler = self.compilers(scope).next().expect("a target runs here");
         for pass in order.map(|index| &Pass::OPTIMIZATIONS[index as usize]) {
             module = self.run(&[pass], &compiler, &module);
             reference.interpret(&machine, &module, pass.name);

@@ -23,6 +23,7 @@ pub(super) struct Declared {
 
 pub(super) struct Helpers {
     pub(super) collect: Helper,
+    pub(super) relocate: Helper,
     pub(super) invalidate: Helper,
     pub(super) count: Helper,
     pub(super) observe: Helper,
@@ -63,6 +64,7 @@ impl<'a> Setting<'a> {
         let mut helper = |name, signature| declarations.declare_helper(name, signature).unwrap();
         let helpers = Helpers {
             collect: helper("collect", open.clone()),
+            relocate: helper("relocate", open.clone().with_effects(log, log)),
             invalidate: helper("invalidate", open),
             count: helper("count", leaf(&[Ptr], &[I32], log)),
             observe: helper("observe", leaf(&[Ptr, Tagged], &[], log)),

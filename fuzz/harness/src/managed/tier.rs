@@ -8,11 +8,13 @@ use std::rc::Rc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use surmise::code::CompiledFunction;
-use surmise::ir::SignatureId;
+use surmise::ir::{SignatureId, Type};
 use surmise::jit::{EnteredBy, Entry, Image};
+use surmise::vm::NanBoxing;
 use surmise::{Compiler, Error};
 use surmise_test_vm::Machine;
 
+use super::bytecode::Reg;
 use super::compilation::{Compilation, Version};
 use super::evaluate::Ended;
 use super::profile::Profile;
@@ -151,11 +153,25 @@ impl<'a> Tier<'a> {
     pub(super) fn call(&self, machine: &Machine<'_>, method: usize, args: &[u64]) -> Option<Ended> {
         let (code, declared) =
             (self.code_of(machine, method)?, &self.library.setting.methods[method]);
-        // The callee copies what is spread before anything can move.
         let (passed, spread) = args.split_at(args.len() - usize::from(declared.call.spread));
-        let area = (!spread.is_empty()).then_some(spread.as_ptr() as u64);
-        let args = [area.as_slice(), passed].concat();
-        Some(self.library.call(machine, declared.signature, code, &args))
+        // What is spread lies among the handles, which stay in place until the callee has read it.
+        let first = machine.handles.borrow().len();
+        let params = &self.library.setting.bytecode.methods[method].shape.params[passed.len()..];
+        // A box has a narrow value in its lower half, and cannot pass for an address.
+        let handle = |(&bits, param): (&u64, &Reg)| match param.ty() {
+            Type::I32 | Type::F32 => NanBoxing::encode(Type::I32, bits),
+            _ => bits,
+        };
+        machine.handles.borrow_mut().extend(spread.iter().zip(params).map(handle));
+        let area = (!spread.is_empty()).then(|| machine.handles.borrow()[first..].as_ptr() as u64);
+        let ended = self.library.call(
+            machine,
+            declared.signature,
+            code,
+            &[area.as_slice(), passed].concat(),
+        );
+        machine.handles.borrow_mut().truncate(first);
+        Some(ended)
     }
 
     /// At times runs the rest of `method` as code, from the loop at `header`.

@@ -38,7 +38,14 @@ pub(super) fn translate(
     }
     match header {
         Some(header) => receive_homes(&code[header as usize].homes, builder),
-        None => receive_arguments(setting, method, builder),
+        None => {
+            // Until they are read, spread arguments are the caller's to keep up to date.
+            if setting.methods[method].call.spread > 0 {
+                let thread = builder.pinned(0);
+                builder.call_helper(setting.helpers.relocate, &[thread]);
+            }
+            receive_arguments(setting, method, builder);
+        }
     }
     if setting.always_assumes {
         builder.assume(setting.symbol("stable"));

@@ -1,6 +1,7 @@
 //! Modules from wasm-smith, with wasmi as their oracle.
 
 mod oracle;
+mod probes;
 mod subject;
 
 use std::sync::Arc;
@@ -8,13 +9,15 @@ use std::sync::Arc;
 use arbitrary::Unstructured;
 use surmise_wasm::{Module, Program, wat_to_binary};
 
+use crate::choices::Choices;
 use crate::{Checked, Report, Scope};
 use oracle::Oracle;
 
 /// The calls and loop trips that an instance may make.
 const FUEL: u32 = 200;
 /// The most functions of a module that are called, each in an instance of its own.
-const CALL_LIMIT: usize = 6;
+const CALL_LIMIT: usize = 6 + PROBES;
+const PROBES: usize = 3;
 /// Starts a comment with the bits of an argument.
 const SEED: &str = ";; argument: ";
 
@@ -87,7 +90,9 @@ pub(crate) fn check_wat(text: &str, scope: Scope) -> Checked {
     }
 
     let (oracle, mut checked) = (Oracle::new(&binary), Checked::Compiled);
-    for call in oracle.calls(&seeds).iter().take(CALL_LIMIT) {
+    let mut calls = oracle.calls(&seeds);
+    calls.sort_by_key(|call| !call.function.starts_with(probes::PREFIX));
+    for call in calls.iter().take(CALL_LIMIT) {
         let expected = oracle.observe(call);
         for (module, compiler) in &runnable {
             let context = || format!("{call:?} on {}", compiler.options().target);
@@ -105,7 +110,10 @@ pub(crate) fn check_wat(text: &str, scope: Scope) -> Checked {
 
 fn generate(choices: &mut Unstructured<'_>, scope: Scope) -> arbitrary::Result<String> {
     let seeds = choices.arbitrary::<[u64; 4]>()?.map(|seed| format!("{SEED}{seed}\n"));
-    let exceptions_enabled = choices.ratio(1, 5)? && scope == Scope::Everything;
+    let for_probes: [u8; 16 * PROBES] = choices.arbitrary()?;
+    let mut for_probes = Choices::new(&for_probes);
+    let probes: String = (0..PROBES).map(|number| probes::probe(number, &mut for_probes)).collect();
+    let exceptions_enabled = choices.ratio(1, 5)? && scope != Scope::Execution;
     let config = wasm_smith::Config {
         exceptions_enabled,
         // Otherwise most runs end at their first access.
@@ -142,12 +150,12 @@ fn generate(choices: &mut Unstructured<'_>, scope: Scope) -> arbitrary::Result<S
     let mut module = wasm_smith::Module::new(config, choices)?;
     module.ensure_termination(FUEL).expect("every body is generated");
     let text = wasmprinter::print_bytes(module.to_bytes()).unwrap();
-    Ok(seeds.concat() + &canonicalize_conversions(&text))
+    let fields = text.trim_end().strip_suffix(')').expect("a module is in parentheses");
+    Ok(seeds.concat() + &canonicalize_conversions(fields) + &probes + ")\n")
 }
 
 /// wasm-smith leaves open which NaN a conversion between float types gives.
-fn canonicalize_conversions(text: &str) -> String {
-    let fields = text.trim_end().strip_suffix(')').expect("a module is in parentheses");
+fn canonicalize_conversions(fields: &str) -> String {
     let line = |line: &str| match line.trim() {
         op @ ("f32.demote_f64" | "f64.promote_f32") => format!("{line} call ${}\n", &op[..3]),
         _ => format!("{line}\n"),
@@ -157,5 +165,5 @@ fn canonicalize_conversions(text: &str) -> String {
         let body = format!("(select (local.get 0) ({ty}.const nan) {is_number})");
         format!("(func ${ty} (param {ty}) (result {ty}) {body})\n")
     };
-    fields.lines().map(line).chain(["f32", "f64"].map(canonicalizer)).collect::<String>() + ")"
+    fields.lines().map(line).chain(["f32", "f64"].map(canonicalizer)).collect()
 }

@@ -24,7 +24,7 @@ fn replay(path: &Path) -> io::Result<()> {
         return fs::read_dir(path)?.try_for_each(|entry| replay(&entry?.path()));
     }
     println!("{}", path.display());
-    fuzzer_of(path)?.replay(path, Scope::from_environment())
+    fuzzer_of(path)?.replay(path, Scope::Sample.or_as_set())
 }
 
 fn main() -> ExitCode {

@@ -2,16 +2,16 @@
 //!
 //! Each try runs in a process of its own, since wrong code may end that.
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
 use std::{env, fs, io};
 
 use surmise_fuzz::{CASE_FILE, Fuzzer, TextForm};
 use tempfile::TempDir;
 
-/// The time for the bytes, and again for the lines.
-const PATIENCE: Duration = Duration::from_secs(60);
+/// The most tries for the bytes, and again for the lines.
+const TRIES: u32 = 2000;
 /// A try that takes more seconds than this hangs.
 const TRY_SECONDS: &str = "20";
 
@@ -21,6 +21,7 @@ type Failure = (ExitStatus, Option<String>);
 struct Bench<'a> {
     fuzzer: &'a Fuzzer,
     scratch: TempDir,
+    tries: Cell<u32>,
 }
 
 impl Bench<'_> {
@@ -30,6 +31,7 @@ impl Bench<'_> {
     }
 
     fn failure(&self, case: &[u8], extension: &str) -> io::Result<Option<Failure>> {
+        self.tries.update(|tries| tries + 1);
         let folder = self.scratch.path().join(self.fuzzer.name);
         let file = folder.join("case").with_extension(extension);
         fs::create_dir_all(folder)?;
@@ -45,10 +47,12 @@ impl Bench<'_> {
 
     /// `None` if the text does not fail, as when only the builder's folding is wrong.
     fn shrink_text(&self, text: &str, form: TextForm) -> io::Result<Option<String>> {
+        self.tries.set(0);
         let Some(failure) = self.failure(text.as_bytes(), form.extension)? else { return Ok(None) };
         let lines = reduce(text.split_inclusive('\n').collect(), None, |kept, removed| {
             let text = kept.concat();
-            Ok((form.survives)(&text, removed)
+            Ok(self.tries.get() < TRIES
+                && (form.survives)(&text, removed)
                 && self.failure(text.as_bytes(), form.extension)?.as_ref() == Some(&failure))
         })?;
         Ok(Some(lines.concat()))
@@ -62,7 +66,7 @@ fn reduce<T: Copy + PartialEq>(
     blank: Option<T>,
     mut fails: impl FnMut(&[T], &[T]) -> io::Result<bool>,
 ) -> io::Result<Vec<T>> {
-    let (start, mut before) = (Instant::now(), Vec::new());
+    let mut before = Vec::new();
     while before != items {
         before = items.clone();
         // Short runs of every length and place take out an instruction with its operands.
@@ -72,9 +76,6 @@ fn reduce<T: Copy + PartialEq>(
             // From the end, so that uses go before their definitions.
             for first in (0..items.len()).step_by(stride).rev() {
                 for filler in [None].into_iter().chain(blank.map(Some)) {
-                    if start.elapsed() > PATIENCE {
-                        return Ok(items);
-                    }
                     let run = first.min(items.len())..(first + length).min(items.len());
                     let (mut candidate, fill) = (items.clone(), run.clone().filter_map(|_| filler));
                     let removed: Vec<_> = candidate.splice(run, fill).collect();
@@ -92,10 +93,11 @@ fn reduce<T: Copy + PartialEq>(
 /// Writes the smallest bytes beside `file`, and also their text. Gives the path of the text if that
 /// fails by itself, and else that of the bytes.
 pub fn shrink(fuzzer: &Fuzzer, file: &Path) -> io::Result<PathBuf> {
-    let (bench, bytes) = (Bench { fuzzer, scratch: TempDir::new()? }, fs::read(file)?);
+    let (bench, bytes) =
+        (Bench { fuzzer, scratch: TempDir::new()?, tries: 0.into() }, fs::read(file)?);
     let failure = bench.failure(&bytes, "")?.ok_or(io::Error::other("the case does not fail"))?;
-    let fails = |bytes: &[u8]| Ok(bench.failure(bytes, "")?.as_ref() == Some(&failure));
-    let bytes = reduce(bytes, Some(0), |kept, _| fails(kept))?;
+    let fails = |bytes: &[u8]| io::Result::Ok(bench.failure(bytes, "")?.as_ref() == Some(&failure));
+    let bytes = reduce(bytes, Some(0), |kept, _| Ok(bench.tries.get() < TRIES && fails(kept)?))?;
     let write = |extension, contents: &[u8]| {
         let path = file.with_extension(extension);
         fs::write(&path, contents).map(|()| path)

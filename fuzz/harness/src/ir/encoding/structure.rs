@@ -112,6 +112,8 @@ pub(super) fn check(
         let to = instruction.destination();
         match linked.iter().find(|(at, _)| (offset..instruction.end).contains(at)) {
             Some(&(_, expected)) => assert_eq!(to, Some(expected), "{}", context()),
+            // A branch over the literals that follow a trap never runs, and may lead nowhere.
+            None if ending_at(&listing, offset) == Some("udf") => {}
             None => {
                 assert!(to.is_none_or(|to| listing.contains_key(&(to as u32))), "{}", context())
             }
@@ -119,11 +121,13 @@ pub(super) fn check(
     }
 }
 
+/// The mnemonic of the instruction that ends at this offset.
+fn ending_at(listing: &Listing, end: u32) -> Option<&str> {
+    let (_, before) = listing.range(..end).next_back()?;
+    (before.end == end).then_some(before.mnemonic.as_str())
+}
+
 fn check_tables(target: Target, function: &CompiledFunction, listing: &Listing) {
-    let ending_at = |end| {
-        let (_, before) = listing.range(..end).next_back()?;
-        (before.end == end).then_some(before.mnemonic.as_str())
-    };
     let tables = &function.metadata;
     let exits = tables.speculation.iter().flat_map(|it| &it.exits).map(|site| site.offset);
     let handlers = tables.calls.iter().filter_map(|site| site.handler);
@@ -134,14 +138,14 @@ fn check_tables(target: Target, function: &CompiledFunction, listing: &Listing) 
         );
     }
     for site in &tables.calls {
-        let before = ending_at(site.offset);
+        let before = ending_at(listing, site.offset);
         assert!(
             before.is_some_and(|it| CALLS.contains(&it)),
             "{before:?} is no call, for {target}"
         );
     }
     for end in function.data.iter().map(|it| it.start).chain([function.code.len() as u32]) {
-        let last = ending_at(end);
+        let last = ending_at(listing, end);
         assert!(last.is_none_or(|it| LAST.contains(&it)), "{last:?} runs into data, for {target}");
     }
 }
