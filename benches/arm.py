@@ -1,13 +1,11 @@
 """The races on ARM, which count instructions under qemu."""
 
 import sys
-import tempfile
 from itertools import product
 from pathlib import Path
 
 from harness import (
     BENCHES,
-    DIRS,
     PEER,
     SCRATCH,
     SURMISE,
@@ -23,6 +21,7 @@ from harness import (
     require_agreement,
     surmise_compile,
     surmise_run,
+    warmed,
 )
 
 X64 = "x86_64_v3"
@@ -80,9 +79,7 @@ def race_aarch64(workloads: dict[str, Workload]) -> None:
         compiles[name] = millions(ours), millions(theirs)
         size = surmise_compile(SURMISE, workload, "--target=aarch64").stats["code_bytes"]
         sizes[name] = size / 1024, int(call(*PEER, "size", image)) / 1024
-        with tempfile.TemporaryDirectory() as cache:
-            run: Command = [surmise, "run", "--cache-dir", cache, *DIRS]
-            workload.run([*cross_setting(triple, "RUNNER"), *run])
+        with warmed(workload, surmise, cross_setting(triple, "RUNNER")) as run:
             ours = workload.run([*counted, *run])
         theirs = workload.run([*counted, wasmtime, "run", image])
         require_agreement(workload, ours, theirs)

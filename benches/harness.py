@@ -7,7 +7,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
@@ -101,9 +102,11 @@ def measure(command: Command, cwd: Path, status: int = 0) -> Process:
 
 
 def peer_compile(workload: Workload, compiler: str) -> dict[str, float]:
-    """Give the figures, or nothing if the compiler lacks a feature."""
+    """Give the figures, or nothing if Winch lacks a feature."""
     image = workload.image(compiler)
     process = measure([*PEER, compiler, "compile", workload.path, image], SCRATCH)
+    if compiler == "cranelift" and not process.stats:
+        sys.exit(f"Cranelift cannot compile {workload.path}")
     return dict(process.stats)
 
 
@@ -114,6 +117,15 @@ def surmise_compile(surmise: Command, workload: Workload, *options: str, jobs: i
 
 def surmise_run(surmise: Command, workload: Workload) -> Process:
     return workload.run([*surmise, "run", *OPTIONS, "--jobs=1", *DIRS])
+
+
+@contextmanager
+def warmed(workload: Workload, surmise: Path, runner: Command = ()) -> Iterator[Command]:
+    """Give a command that runs `workload` from a cache which holds its code."""
+    with tempfile.TemporaryDirectory() as cache:
+        command: Command = [surmise, "run", "--cache-dir", cache, *DIRS]
+        workload.run([*runner, *command])
+        yield command
 
 
 def require_agreement(workload: Workload, ours: Process, theirs: Process) -> None:

@@ -66,7 +66,6 @@ def compile_module(engine: wasmtime.Engine, source: Path, image: Path) -> None:
 
 
 def run_command(engine: wasmtime.Engine, image: str, argv: list[str]) -> int:
-    module = wasmtime.Module.deserialize_file(engine, image)
     wasi = wasmtime.WasiConfig()
     wasi.argv = argv
     wasi.inherit_stdout()
@@ -79,6 +78,7 @@ def run_command(engine: wasmtime.Engine, image: str, argv: list[str]) -> int:
     linker.define_wasi()
 
     status, start = 0, cpu_ms()
+    module = wasmtime.Module.deserialize_file(engine, image)
     entry = linker.instantiate(store, module).exports(store)["_start"]
     assert isinstance(entry, wasmtime.Func)
     try:

@@ -28,7 +28,7 @@ from harness import (
     print_table,
     require_agreement,
     surmise_compile,
-    surmise_run,
+    warmed,
 )
 
 # For each figure: its heading, its unit, and the size of that unit.
@@ -39,13 +39,16 @@ FIGURES = {
     "peak_bytes": ("Peak memory while compiling", "MiB", 1 << 20),
 }
 
+# Running is cheap beside compiling, so it is always repeated this often.
+LEAST_RUNS = 3
+
 METHOD = """\
 CPU time on one thread, best of {runs}, interleaved, each in a process of its own. A ratio is \
 Surmise over Cranelift (opt-level `speed`), so lower is better. Surmise's compile time and memory \
 are those of its whole process. Cranelift's leave out Python's start-up time and memory (importing \
 `wasmtime` and making the engine), the binding's copy of the input, and writing the result. Run \
-time leaves out compilation on both sides. Cranelift's code size is its `.text` section, without \
-the final padding."""
+time includes loading code that was compiled before. Cranelift's code size is its `.text` \
+section, without the final padding."""
 
 
 @dataclass
@@ -60,8 +63,9 @@ class Result:
 
 def race(workload: Workload, runs: int) -> Result:
     result = Result()
-    for run in range(runs):
-        print(f"racing {workload.path.name}, {run + 1} of {runs}", file=sys.stderr)
+    peers = {"cranelift": result.cranelift, "winch": result.winch}
+    print(f"racing {workload.path.name}", file=sys.stderr)
+    for _ in range(runs):
         compiled = surmise_compile(SURMISE, workload)
         keep_best(
             result.surmise,
@@ -70,15 +74,18 @@ def race(workload: Workload, runs: int) -> Result:
             peak_bytes=compiled.peak_bytes,
         )
         keep_best(result.phases_ms, **compiled.stats["phases_ms"])
-        ours = None if workload.args is None else surmise_run(SURMISE, workload)
-        if ours:
-            keep_best(result.surmise, run_ms=ours.cpu_ms - ours.stats["compile_ms"])
-        for compiler, best in [("cranelift", result.cranelift), ("winch", result.winch)]:
+        for compiler, best in peers.items():
             keep_best(best, **peer_compile(workload, compiler))
-            if ours and best:
+    if workload.args is None:
+        return result
+    with warmed(workload, SURMISE[0]) as command:
+        for _ in range(max(runs, LEAST_RUNS)):
+            ours = workload.run(command)
+            keep_best(result.surmise, run_ms=ours.cpu_ms)
+            for compiler in [compiler for compiler, best in peers.items() if best]:
                 theirs = workload.run([*PEER, compiler, "run", workload.image(compiler)])
                 require_agreement(workload, ours, theirs)
-                keep_best(best, **theirs.stats)
+                keep_best(peers[compiler], **theirs.stats)
     return result
 
 
@@ -158,9 +165,9 @@ def main() -> None:
         {"aarch64": arm.race_aarch64, "armv7": arm.race_armv7}[arguments.arm](workloads)
     else:
         results = {name: race(workload, arguments.runs) for name, workload in workloads.items()}
-        print_results(results, arguments.runs)
         figures = SCRATCH / "results.json"
         figures.write_text(json.dumps(results, indent=2, default=asdict))
+        print_results(results, arguments.runs)
         if arguments.plot:
             call(VENV / "bin/python", BENCHES / "plot.py", figures, arguments.plot.resolve())
 

@@ -42,7 +42,7 @@ fn main() -> Result<()> {
     let compiler = Compiler::new(Options::default());
     let mut surmise = with_surmise::Surmise::new(&compiler)?;
     let mut cranelift = with_cranelift::Cranelift::new()?;
-    println!("| Operations | Surmise, µs | Cranelift, µs | Gain |\n|---:|---:|---:|---:|");
+    println!("| Operations | Surmise, µs | Cranelift, µs | Ratio |\n|---:|---:|---:|---:|");
     for size in SIZES {
         let (program, times) = (program::generate(size), ROUND_OPERATIONS.div_ceil(size));
         assert_eq!(outcome(&mut surmise, &program)?, outcome(&mut cranelift, &program)?);
@@ -51,7 +51,7 @@ fn main() -> Result<()> {
             ours = ours.min(microseconds(&mut surmise, &program, times)?);
             theirs = theirs.min(microseconds(&mut cranelift, &program, times)?);
         }
-        println!("| {size} | {ours:.1} | {theirs:.1} | {:.1} |", theirs / ours);
+        println!("| {size} | {ours:.1} | {theirs:.1} | {:.2} |", ours / theirs);
     }
     Ok(())
 }
