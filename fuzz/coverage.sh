@@ -11,7 +11,8 @@ llvm=$(rustc --print target-libdir)/../bin
 rm -f "$built"/*.profraw
 # Build scripts are instrumented too, and would leave their profiles beside their sources.
 LLVM_PROFILE_FILE=/dev/null RUSTFLAGS='-C instrument-coverage' cargo build --quiet \
-  --manifest-path "$root/Cargo.toml" --target-dir "$built" --package surmise-fuzz
+  --manifest-path "$root/Cargo.toml" --target-dir "$built" --package surmise-fuzz \
+  --config 'profile.dev.debug=false' --config 'profile.dev.package."*".opt-level=0'
 LLVM_PROFILE_FILE=$built/%p.profraw "$built/debug/cases" replay "$@" >/dev/null
 "$llvm/llvm-profdata" merge --sparse --output "$built/merged" "$built"/*.profraw
 

@@ -126,7 +126,9 @@ LIMITS = [
 
 # Each makes an input of so many parts.
 GROWTH: dict[str, Callable[[int], str]] = {
-    "functions.sir": lambda n: each(n, "fn @f{0}(x: i32) -> i32 {{\ny = mul x, {1}\nreturn y\n}}\n"),
+    "functions.sir": lambda n: each(
+        n, "fn @f{0}(x: i32) -> i32 {{\ny = mul x, {1}\nreturn y\n}}\n"
+    ),
     "branches.sir": lambda n: function(
         each(n, "c{0} = load.i32 p\nbranch c{0}, t{0}, e{0}\nt{0}:\nstore p, x\njump e{0}\ne{0}:\n")
     ),

@@ -40,10 +40,13 @@ enum Route {
 }
 
 impl Route {
-    /// Only a case that is generated can be built again, with folding.
-    fn all(case: &Case<'_>) -> &'static [Self] {
-        let all = &[Self::Unoptimized, Self::Optimized, Self::FoldedAndOptimized];
-        if case.program.is_some() { all } else { &all[..2] }
+    /// A parsed case cannot be built again with folding, and does not say which route has failed.
+    fn of(case: &Case<'_>, scope: Scope) -> Vec<Self> {
+        let all = [Self::Unoptimized, Self::Optimized, Self::FoldedAndOptimized];
+        match case.program {
+            Some(_) => scope.narrow(&all, case.choices.get(1).copied().unwrap_or(0)),
+            None => all[..2].to_vec(),
+        }
     }
 
     /// The IR at the end of the route, and its code.
@@ -169,7 +172,7 @@ impl Case<'_> {
         let elsewhere = (scope != Scope::Execution)
             .then(|| Reference::new(&machine, &self.module, &inputs, other_bits));
 
-        for route in scope.narrow(Route::all(self), self.choices.get(1).copied().unwrap_or(0)) {
+        for route in Route::of(self, scope) {
             for (index, compiler) in self.compilers(scope).enumerate() {
                 let (routed, code) = route.follow(&compiler, self);
                 let target = compiler.options().target;
