@@ -191,7 +191,7 @@ def grows_linearly(surmise: str, name: str) -> bool:
     runs = [[attempt(surmise, command, name, text) for text in texts] for _ in range(3)]
     small, large = (min(ends, key=lambda it: it.seconds) for ends in zip(*runs, strict=True))
     time, memory = large.seconds / small.seconds, large.mebibytes / small.mebibytes
-    is_linear = max(time, memory) <= GROWTH_CAP and small.status == large.status == 0
+    is_linear: bool = max(time, memory) <= GROWTH_CAP and small.status == large.status == 0
     verdict = "" if is_linear else f"FAILED {large.said[:110]}"
     print(f"{name:18} {large.seconds:5.2f} s, {time:4.1f}x time, {memory:4.1f}x memory  {verdict}")
     return is_linear
