@@ -184,6 +184,8 @@ opcodes! {
     Symbol        "symbol" <Symbol> ()  -> Ptr [FLOATS];
     /// The heap constant that the linker binds to a symbol. A collector may move it.
     Object        "object" <Symbol> ()  -> Ref [FLOATS];
+    /// The number that the linker binds to a symbol, such as the id of a shape. It must be below 2³².
+    Id            "id"     <Symbol> ()  -> I32 [FLOATS];
     /// The value of the pinned register with this number.
     Pinned        "pinned" <Number> ()  -> Ptr [FLOATS];
     /// Stands in a frame state for a slot that will not be read again.

@@ -130,7 +130,7 @@ impl Checker<'_> {
         let number = immediate as usize;
         match op {
             Op::Const => require(ty != Type::Ref || immediate == 0, "can make only the null `ref`"),
-            Op::Symbol | Op::Object | Op::Assume | Op::Refine => {
+            Op::Symbol | Op::Object | Op::Id | Op::Assume | Op::Refine => {
                 let declared = Symbol::unpack(immediate).index() < declarations.symbols().len();
                 require(declared, "names an undeclared symbol")
             }

@@ -87,7 +87,8 @@ impl Folder<'_, '_> {
             (Op::Sext8, Op::Sext8) | (Op::Sext16, Op::Sext8 | Op::Sext16) => Some(x),
             // Through a reference or a narrower type, the bits may not come back as they went.
             (Op::Bitcast, Op::Bitcast)
-                if nodes.types[x].fixed_bits().and(ty.fixed_bits()).is_some() =>
+                if nodes.types[x].fixed_bits().and(ty.fixed_bits()).is_some()
+                    || (nodes.types[x], ty) == (Type::I64, Type::Ptr) =>
             {
                 Some(operand()).filter(|&original| nodes.types[original] == ty)
             }

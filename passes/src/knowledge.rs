@@ -154,7 +154,7 @@ impl Knowledge {
             (Op::Const, Op::Const) if nodes.types[x] != Type::Ptr => {
                 Some(nodes.constant(x) == nodes.constant(y))
             }
-            (Op::Symbol, Op::Symbol) | (Op::Object, Op::Object) => {
+            (Op::Symbol, Op::Symbol) | (Op::Object, Op::Object) | (Op::Id, Op::Id) => {
                 vm.are_distinct(nodes.immediate(x), nodes.immediate(y)).then_some(false)
             }
             _ => (excludes(x, y) || excludes(y, x)).then_some(false),
@@ -198,5 +198,5 @@ fn is_subclass(vm: &dyn Vm, class: Symbol, target: Symbol) -> bool {
 
 /// Whether `node` has one value throughout the program.
 pub(crate) fn is_fixed(nodes: &Nodes, node: Node) -> bool {
-    matches!(nodes.ops[node], Op::Const | Op::Symbol | Op::Object)
+    matches!(nodes.ops[node], Op::Const | Op::Symbol | Op::Object | Op::Id)
 }

@@ -288,7 +288,9 @@ impl<'a> Expansion<'a> {
         if let Some(barrier) =
             self.description.write_barrier.as_ref().filter(|_| self.needs_barrier)
         {
-            barrier.after_store(builder, self.args[0], value);
+            let offset = if self.op == Op::StoreVolatile { 0 } else { access.offset };
+            let slot = |builder: &mut Builder<'_>| address_in(builder, address, offset);
+            barrier.after_store(builder, self.args[0], value, &slot);
         }
     }
 

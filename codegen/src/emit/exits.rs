@@ -183,7 +183,7 @@ fn part(nodes: &Nodes, place: Place) -> Part {
         Place::Reg(reg) => Part::Reg(reg),
         Place::Stack(offset) => Part::Stack(offset),
         Place::Constant(node) => match nodes.ops[node] {
-            Op::Symbol | Op::Object => Part::Symbol(nodes.immediate(node)),
+            Op::Symbol | Op::Object | Op::Id => Part::Symbol(nodes.immediate(node)),
             Op::Virtual => Part::Virtual(nodes.immediates[node] as u32),
             _ => Part::Constant(nodes.immediates[node]),
         },

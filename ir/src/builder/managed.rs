@@ -17,6 +17,11 @@ impl Builder<'_> {
         self.emit(bare(Op::Object, Type::Ref).with(symbol))
     }
 
+    /// The 32-bit number that `symbol` is bound to.
+    pub fn id(&mut self, symbol: Symbol) -> Value {
+        self.emit(bare(Op::Id, Type::I32).with(symbol))
+    }
+
     /// `value` as a `tagged`: itself if it is one, and else its box.
     pub fn boxed(&mut self, value: Value) -> Value {
         if self.type_of(value) == Type::Tagged { value } else { self.unary(Op::Box, value) }

@@ -6,6 +6,7 @@ mod walk;
 use std::ops::Range;
 
 use fixedbitset::FixedBitSet;
+use smallvec::SmallVec;
 
 pub use walk::Walk;
 
@@ -106,15 +107,20 @@ impl BytecodeFlow {
 
     /// The state of `builder` at the instruction at `offset`, with only the locals that matter.
     ///
-    /// Unless `resume` is [`Resume::Before`], those are what the next instruction or a handler reads.
+    /// Unless `resume` is [`Resume::Before`], those are what is read wherever it may go on.
     pub fn checkpoint(&self, builder: &mut Builder<'_>, offset: u32, resume: Resume) -> Value {
         let index = self.index_of(offset);
-        let handler = self.instructions.get(index).and_then(|it| self.live_at(it.handler?));
-        let live = self.live.get(index + usize::from(resume != Resume::Before));
+        let instruction = self.instructions.get(index);
+        let handler = instruction.and_then(|it| self.live_at(it.handler?));
+        let has_run = resume != Resume::Before;
+        let jumps = instruction.filter(|_| has_run).map_or(&[][..], |_| &self.targets[Index::new(index)]);
+        let next = self.live.get(index + usize::from(has_run));
+        let live: SmallVec<[_; 2]> =
+            next.into_iter().chain(jumps.iter().filter_map(|&to| self.live_at(to))).collect();
         let is_live = |local: u32| {
             let has = |live: &FixedBitSet| live.contains(local as usize);
             let is_result = matches!(resume, Resume::Local(result) if u32::from(result) == local);
-            (live.is_some_and(has) && !is_result) || handler.is_some_and(has)
+            (live.iter().copied().any(has) && !is_result) || handler.is_some_and(has)
         };
         builder.checkpoint(offset, resume, Liveness::Only(&is_live), None)
     }

@@ -85,6 +85,7 @@ impl<'i, 'a> Machine<'i, 'a> {
         let bits = match nodes.ops[node] {
             Op::Const => nodes.immediates[node],
             Op::Symbol | Op::Object => self.interpreter.address_of(nodes.immediate(node)),
+            Op::Id => Type::I32.wrap(self.interpreter.address_of(nodes.immediate(node))),
             Op::Pinned => self.active.pinned[nodes.immediates[node] as usize],
             _ => self.values[self.active.first_value + node.index()],
         };

@@ -324,9 +324,11 @@ impl<'a> Parser<'a> {
         if self.peek(0).text == "@" {
             return Ok(Operand::Floating(Op::Symbol, self.symbol()?.pack()));
         }
-        if (self.peek(0).text, self.peek(1).text) == (Op::Object.info().name, "@") {
-            self.advance();
-            return Ok(Operand::Floating(Op::Object, self.symbol()?.pack()));
+        for op in [Op::Object, Op::Id] {
+            if (self.peek(0).text, self.peek(1).text) == (op.info().name, "@") {
+                self.advance();
+                return Ok(Operand::Floating(op, self.symbol()?.pack()));
+            }
         }
         for op in [Op::Pinned, Op::Virtual] {
             if self.sees_numbered(op.info().name) {

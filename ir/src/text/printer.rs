@@ -258,7 +258,7 @@ impl<'a> Printer<'a> {
                 }
             }
             Op::Symbol => symbol(self.declarations, Symbol::unpack(inst.immediate)),
-            Op::Object => {
+            Op::Object | Op::Id => {
                 format!("{} {}", inst.op, symbol(self.declarations, Symbol::unpack(inst.immediate)))
             }
             Op::Pinned | Op::Virtual => format!("{} {}", inst.op, inst.immediate),

@@ -22,6 +22,8 @@ pub enum Binding {
     /// Something that does not exist yet, and that the code only compares with or reaches after a
     /// match. It matches nothing until the VM [defines](Runtime::define) this key.
     Late(u64),
+    /// A heap constant that does not exist yet, and that the code reaches only after such a match.
+    LateObject(u64),
 }
 
 /// How control gets to installed code.
@@ -111,6 +113,11 @@ impl Runtime {
                     waiting.push((index, key));
                     NOTHING
                 }
+                Binding::LateObject(key) => {
+                    objects.push(index);
+                    waiting.push((index, key));
+                    0
+                }
                 _ => return Err(LinkError::Misbound(name(symbol), "an address")),
             };
             cells.push((symbol, value));
@@ -143,6 +150,9 @@ impl Runtime {
         let code = state.codes.insert(installed);
         for &assumption in &state.codes[code].assumptions {
             state.assumptions[assumption].insert(code);
+        }
+        for &(index, key) in &state.codes[code].waiting {
+            state.awaited.entry(key).or_default().insert((code, index));
         }
         state.by_address.insert(start, code);
         state.stats.installed += 1;

@@ -35,6 +35,8 @@ pub struct Stats {
     pub resident: usize,
     /// The entries at a loop's header.
     pub osr_entries: usize,
+    /// The versions that are out of use, but still have frames.
+    pub retired: usize,
     /// The frames that deoptimized.
     pub deopts: usize,
 }
@@ -54,6 +56,8 @@ struct State {
     by_address: FxHashMap<usize, Code>,
     /// The code that depends on each assumption that holds.
     assumptions: SlotMap<Assumption, BTreeSet<Code>>,
+    /// The cells that wait for each key to be defined.
+    awaited: FxHashMap<u64, BTreeSet<(Code, usize)>>,
     /// Code that is invalid, and may be on the stack.
     retired: Vec<Installed>,
     histories: Histories,
@@ -189,10 +193,9 @@ impl Runtime {
     /// # Safety
     /// Compiled code goes on with it.
     pub unsafe fn define(&self, key: u64, address: usize) {
-        for Installed { image, waiting, .. } in self.state.borrow_mut().codes.values_mut() {
-            for (index, _) in waiting.extract_if(.., |(_, awaited)| *awaited == key) {
-                image.0.code.cells()[index].store(address, Ordering::Relaxed);
-            }
+        let state = &mut *self.state.borrow_mut();
+        for (code, index) in state.awaited.remove(&key).unwrap_or_default() {
+            state.codes[code].image.0.code.cells()[index].store(address, Ordering::Relaxed);
         }
     }
 
@@ -219,7 +222,8 @@ impl Runtime {
     /// What has happened so far.
     pub fn stats(&self) -> Stats {
         let state = self.state.borrow();
-        Stats { resident: state.codes.len() + state.retired.len(), ..state.stats }
+        let retired = state.retired.len();
+        Stats { resident: state.codes.len() + retired, retired, ..state.stats }
     }
 
     fn count(&self, Deoptimization { reason, frames, code, .. }: &Deoptimization) {
@@ -249,6 +253,11 @@ impl State {
         self.by_address.remove(&installed.start());
         for &assumption in &installed.assumptions {
             self.assumptions.get_mut(assumption).map(|dependents| dependents.remove(&code));
+        }
+        for &(index, key) in &installed.waiting {
+            if self.awaited.get_mut(&key).is_some_and(|cells| cells.remove(&(code, index)) && cells.is_empty()) {
+                self.awaited.remove(&key);
+            }
         }
         if let Some((cell, before)) = installed.entry {
             // SAFETY: whoever installed the code keeps the cell alive.

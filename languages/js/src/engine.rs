@@ -4,6 +4,8 @@ use std::fmt;
 use std::io::Write;
 use std::rc::Rc;
 
+use surmise::Compiler;
+use surmise_js_runtime::tier::Stats;
 use surmise_js_runtime::{
     Attributes, Class, Completion, Cx, ErrorKind, Interrupter, Machine, ModuleLoader, Name,
     NativeFunction, Options, PromiseState, Termination, Thrown, Value,
@@ -88,7 +90,28 @@ impl Engine {
 
     /// An engine with other limits.
     pub fn with_options(options: Options) -> Engine {
-        Engine { machine: Machine::new(builtins::library, options) }
+        Engine { machine: Machine::new(builtins::library, surmise_js_optimizer::new, options) }
+    }
+
+    /// Gives the optimizing tier its compiler, before any script runs. If that has a cache, a later
+    /// run of the same first script starts with the bytecode, feedback and code of this one.
+    pub fn set_compiler(&mut self, compiler: Compiler) {
+        self.machine.set_compiler(compiler);
+    }
+
+    /// Has each compilation, inlining decision and deoptimization described in a line of text.
+    pub fn set_tracer(&mut self, tracer: impl Fn(&str) + 'static) {
+        self.machine.set_tracer(tracer);
+    }
+
+    /// What the optimizing tier has done so far.
+    pub fn stats(&self) -> Stats {
+        self.machine.stats()
+    }
+
+    /// Writes to the cache what a later run can use. Dropping the engine does so too.
+    pub fn save_cache(&mut self) {
+        self.machine.save_cache();
     }
 
     /// Adds `console`, `print` and `performance`. `console.error` and `warn` write to `errors`.

@@ -29,4 +29,5 @@ pub use engine::{Engine, Error};
 pub use files::FileLoader;
 pub use surmise_js_bytecode as bytecode;
 pub use surmise_js_runtime as runtime;
+pub use surmise_js_runtime::tier::{Stats, Stress, Tiering};
 pub use surmise_js_runtime::{Interrupter, ModuleLoader, Options};

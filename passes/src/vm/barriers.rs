@@ -8,8 +8,15 @@ use super::slow_paths::address_in;
 /// A VM's write barrier.
 pub trait WriteBarrier: Send + Sync {
     /// Builds what follows a store of `value`, a `ref` or `tagged`, into `object`. It is left out
-    /// for an object that is fresh, and for a value that is known to be no reference.
-    fn after_store(&self, builder: &mut Builder<'_>, object: Value, value: Value);
+    /// for an object that is fresh, and for a value that is known to be no reference. `slot`
+    /// builds the address that was written.
+    fn after_store(
+        &self,
+        builder: &mut Builder<'_>,
+        object: Value,
+        value: Value,
+        slot: &dyn Fn(&mut Builder<'_>) -> Value,
+    );
 }
 
 /// Marks the card in which an object starts, by storing a one.
@@ -22,7 +29,7 @@ pub struct CardMarking {
 }
 
 impl WriteBarrier for CardMarking {
-    fn after_store(&self, builder: &mut Builder<'_>, object: Value, _: Value) {
+    fn after_store(&self, builder: &mut Builder<'_>, object: Value, _: Value, _: &dyn Fn(&mut Builder<'_>) -> Value) {
         let address = builder.convert(Op::Bitcast, Type::Ptr, object);
         let index = builder.binary_with(Op::ShrU, address, self.shift.into());
         let table = load_from_thread(builder, Type::Ptr, self.table);

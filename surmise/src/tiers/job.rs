@@ -32,6 +32,18 @@ pub trait Snapshot: Vm + Send + 'static {
 
     /// Builds that.
     fn build_root(&self, builder: &mut Builder<'_>);
+
+    /// Bytes that stay with its code, in the cache too, for [`Linker::prepare`](super::Linker::prepare).
+    /// They may say what the added symbols stand for.
+    fn notes(&self, _code: &CompiledFunction) -> Vec<u8> {
+        Vec::new()
+    }
+}
+
+impl<S: Snapshot> From<S> for Box<dyn Snapshot> {
+    fn from(snapshot: S) -> Self {
+        Box::new(snapshot)
+    }
 }
 
 /// What came of a snapshot.
@@ -39,6 +51,8 @@ pub trait Snapshot: Vm + Send + 'static {
 pub struct Compiled {
     /// The snapshot's declarations.
     pub declarations: Arc<Declarations>,
+    /// Its [notes](Snapshot::notes).
+    pub notes: Vec<u8>,
     /// What was decided about each call.
     pub remarks: Vec<Remark>,
     /// The optimized IR, if it is [kept](super::Tiers::keep_ir).
@@ -49,7 +63,7 @@ pub struct Compiled {
     pub time: Duration,
 }
 
-pub(super) fn run(session: &mut Session<'_>, snapshot: &impl Snapshot, keeps_ir: bool) -> Compiled {
+pub(super) fn run(session: &mut Session<'_>, snapshot: &dyn Snapshot, keeps_ir: bool) -> Compiled {
     let (started, declarations) = (Instant::now(), Arc::clone(snapshot.declarations()));
     let (Root { symbol, signature, locals }, mut remarks, mut ir) =
         (snapshot.root(), Vec::new(), None);
@@ -62,5 +76,6 @@ pub(super) fn run(session: &mut Session<'_>, snapshot: &impl Snapshot, keeps_ir:
         (remarks, ir) = (unit.remarks().to_vec(), keeps_ir.then(|| unit.function().clone()));
         unit.compile()
     });
-    Compiled { declarations, remarks, ir, code, time: started.elapsed() }
+    let notes = code.as_ref().map(|code| snapshot.notes(code)).unwrap_or_default();
+    Compiled { declarations, notes, remarks, ir, code, time: started.elapsed() }
 }

@@ -1,4 +1,5 @@
-//! Keeps speculative IR and code between runs. An entry's notes name the symbols that it has added.
+//! Keeps speculative IR and code between runs. An entry's notes name the symbols that its snapshot
+//! has added, before that one's own notes.
 
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use rkyv::util::AlignedVec;
 use surmise_ir::Declarations;
 use surmise_passes::vm::Description;
 
-use super::{Compiled, Linker, Stats, Tiers};
+use super::{Compiled, Linker, Stats, Tiers, Unlinked};
 use crate::cache::{Cached, Key, Layer, ProgramCache};
 
 pub(super) struct Kept<U> {
@@ -23,7 +24,7 @@ impl<U: Copy> Kept<U> {
         let names: Vec<_> = added.map(|it| declarations.symbol_name(it).to_owned()).collect();
         // What an earlier version has left in the other layer is out of date.
         self.remove(unit);
-        match (self.layer, rkyv::to_bytes::<Failure>(&names), &compiled.ir, &compiled.code) {
+        match (self.layer, rkyv::to_bytes::<Failure>(&(names, compiled.notes.clone())), &compiled.ir, &compiled.code) {
             (Layer::Ir, Ok(notes), Some(ir), _) => self.cache.put_ir(key, declarations, ir, &notes),
             (Layer::Code, Ok(notes), _, Ok(code)) => self.cache.put_code(key, code, &notes),
             _ => {}
@@ -45,32 +46,34 @@ impl<U: Copy + Ord + Send + 'static> Tiers<U> {
             match layer {
                 Layer::Code => {
                     let Cached { function, notes } = cache.code(key(unit))?;
-                    Some((self.declarations_with(&notes)?, function))
+                    let (declarations, notes) = self.unpack(&notes)?;
+                    Some(Unlinked { declarations, code: function, notes })
                 }
                 Layer::Ir => {
                     let Cached { function, notes } = cache.ir(key(unit))?;
-                    let (declarations, mut session) =
-                        (self.declarations_with(&notes)?, self.compiler.session());
+                    let ((declarations, notes), mut session) =
+                        (self.unpack(&notes)?, self.compiler.session());
                     let loaded = session.load(&declarations, &function).ok()?;
                     let code = loaded.with_vm(description).compile().ok()?;
-                    Some((declarations, code))
+                    Some(Unlinked { declarations, code, notes })
                 }
                 _ => None,
             }
         };
-        let Some((declarations, code)) = found() else { return false };
+        let Some(unlinked) = found() else { return false };
         self.stats.update(|stats| Stats { cache_hits: stats.cache_hits + 1, ..stats });
-        self.install(unit, declarations, code, linker);
+        self.install(unit, unlinked, linker);
         true
     }
 
-    fn declarations_with(&self, notes: &[u8]) -> Option<Arc<Declarations>> {
+    fn unpack(&self, notes: &[u8]) -> Option<(Arc<Declarations>, Vec<u8>)> {
         let mut aligned = AlignedVec::<16>::new();
         aligned.extend_from_slice(notes);
         let mut declarations = Arc::clone(&self.declarations);
-        for name in rkyv::from_bytes::<Vec<String>, Failure>(&aligned).ok()? {
+        let (names, notes) = rkyv::from_bytes::<(Vec<String>, Vec<u8>), Failure>(&aligned).ok()?;
+        for name in names {
             Arc::make_mut(&mut declarations).declare_symbol(name);
         }
-        Some(declarations)
+        Some((declarations, notes))
     }
 }

@@ -21,7 +21,7 @@ use surmise_jit::{Assumption, Binder, Code, Entry, LinkError, Runtime};
 pub use job::{Compiled, Root, Snapshot};
 
 use crate::cache::{Key, Layer, ProgramCache};
-use crate::{Background, Compiler, Decision, Entrance, Error};
+use crate::{Background, Compiler, Decision, Entrance, Error, Session};
 
 /// The VM's side of installing code. Code with a symbol that has no binding, and does not
 /// [hold](Self::holds) either, waits for a [`recheck`](Tiers::recheck).
@@ -31,6 +31,12 @@ pub trait Linker<U>: Binder<U> {
     /// [`Assumption`] for it, if it rechecks whenever that may have changed.
     fn holds(&self, declarations: &Declarations, symbol: Symbol) -> bool {
         false
+    }
+
+    /// Sees code with its snapshot's [notes](Snapshot::notes) just before its symbols are bound, and
+    /// tells whether that can be tried now. If not, the code waits.
+    fn prepare(&self, unit: U, code: &CompiledFunction, notes: &[u8]) -> bool {
+        true
     }
 
     /// Sees each compilation before its code is installed.
@@ -52,9 +58,16 @@ pub struct Stats {
     pub diamonds: usize,
 }
 
+/// Code that is not installed yet.
+struct Unlinked {
+    declarations: Arc<Declarations>,
+    code: CompiledFunction,
+    notes: Vec<u8>,
+}
+
 enum Version {
     Compiling,
-    Waiting(Arc<Declarations>, Box<CompiledFunction>),
+    Waiting(Box<Unlinked>),
     Installed(Code),
     /// It could not be compiled or linked, and stays interpreted.
     Refused,
@@ -71,7 +84,7 @@ struct Watched {
 ///
 /// As for a [`Runtime`], compiled code may get to these methods only through the helper convention.
 pub struct Tiers<U> {
-    background: Option<RefCell<Background<(U, Compiled)>>>,
+    background: RefCell<Option<Background<(U, Compiled)>>>,
     compiler: Arc<Compiler>,
     declarations: Arc<Declarations>,
     runtime: Runtime,
@@ -95,7 +108,7 @@ impl<U: Copy + Ord + Send + 'static> Tiers<U> {
             runtime: compiler.runtime()?,
             compiler: Arc::new(compiler),
             declarations,
-            background: None,
+            background: RefCell::default(),
             cache: None,
             keeps_ir: false,
             versions: RefCell::default(),
@@ -106,13 +119,16 @@ impl<U: Copy + Ord + Send + 'static> Tiers<U> {
         })
     }
 
-    /// Compiles on a thread of its own, which calls `notify` when there is code to
+    /// Compiles on a thread of its own from now on. Only the first call starts one, which calls `notify` when there is code to
     /// [install](Self::install_finished).
     ///
     /// # Errors
     /// If the system has no thread to give.
-    pub fn compile_in_background(&mut self, notify: impl Fn() + Send + 'static) -> io::Result<()> {
-        self.background = Some(Background::new(Arc::clone(&self.compiler), notify)?.into());
+    pub fn compile_in_background(&self, notify: impl Fn() + Send + 'static) -> io::Result<()> {
+        let mut background = self.background.borrow_mut();
+        if background.is_none() {
+            *background = Some(Background::new(Arc::clone(&self.compiler), notify)?);
+        }
         Ok(())
     }
 
@@ -170,7 +186,7 @@ impl<U: Copy + Ord + Send + 'static> Tiers<U> {
     ///
     /// The first request after code was discarded only forgets that, so that the VM can gather new
     /// feedback.
-    pub fn request<S: Snapshot>(
+    pub fn request<S: Into<Box<dyn Snapshot>>>(
         &self,
         unit: U,
         linker: &dyn Linker<U>,
@@ -178,17 +194,14 @@ impl<U: Copy + Ord + Send + 'static> Tiers<U> {
     ) -> Option<Code> {
         self.install_finished(linker);
         let is_due = matches!(self.versions.borrow().get(&unit), None | Some(Version::Waiting(..)));
-        if let Some(snapshot) = is_due.then(snapshot).flatten() {
+        if let Some(snapshot) = is_due.then(snapshot).flatten().map(S::into) {
             self.versions.borrow_mut().insert(unit, Version::Compiling);
             let keeps_ir = self.keeps_ir;
-            match &self.background {
-                Some(background) => background
-                    .borrow_mut()
-                    .submit(move |session| (unit, job::run(session, &snapshot, keeps_ir))),
-                None => {
-                    let compiled = job::run(&mut self.compiler.session(), &snapshot, keeps_ir);
-                    self.receive(unit, compiled, linker);
-                }
+            let job = move |session: &mut Session<'_>| (unit, job::run(session, &*snapshot, keeps_ir));
+            let mut background = self.background.borrow_mut();
+            match &mut *background {
+                Some(background) => background.submit(job),
+                None => self.receive(unit, job(&mut self.compiler.session()).1, linker),
             }
         }
         self.forget_if_discarded(unit);
@@ -197,7 +210,7 @@ impl<U: Copy + Ord + Send + 'static> Tiers<U> {
 
     /// Installs what the background thread has finished.
     pub fn install_finished(&self, linker: &dyn Linker<U>) {
-        let finished = || self.background.as_ref()?.borrow_mut().finished();
+        let finished = || self.background.borrow_mut().as_mut()?.finished();
         std::iter::from_fn(finished).for_each(|(unit, it)| self.receive(unit, it, linker));
     }
 
@@ -211,16 +224,32 @@ impl<U: Copy + Ord + Send + 'static> Tiers<U> {
         let waits = |_: &_, version: &mut _| matches!(version, Version::Waiting(..));
         let waiting: Vec<_> = self.versions.borrow_mut().extract_if(.., waits).collect();
         for (unit, version) in waiting {
-            if let Version::Waiting(declarations, code) = version {
-                self.install(unit, declarations, *code, linker);
+            if let Version::Waiting(unlinked) = version {
+                self.install(unit, *unlinked, linker);
             }
         }
+    }
+
+    /// Tries again to install the code of `unit` if that waits, and tells whether it still does.
+    pub fn retry(&self, unit: U, linker: &dyn Linker<U>) -> bool {
+        let waits = |_: &_, version: &mut _| matches!(version, Version::Waiting(..));
+        let waiting = self.versions.borrow_mut().extract_if(unit..=unit, waits).next();
+        if let Some((_, Version::Waiting(unlinked))) = waiting {
+            self.install(unit, *unlinked, linker);
+        }
+        matches!(self.versions.borrow().get(&unit), Some(Version::Waiting(..)))
     }
 
     /// [Discards](Runtime::discard) all code, as a debugger or a test may need.
     pub fn discard_all(&self) {
         let installed = self.units().into_iter().filter_map(|unit| self.code(unit));
         installed.for_each(|code| self.runtime.discard(code));
+    }
+
+    /// Discards all code and forgets its units, to free memory. The cache keeps what it has.
+    pub fn clear(&self) {
+        self.discard_all();
+        self.versions.borrow_mut().retain(|_, version| matches!(version, Version::Compiling));
     }
 
     /// Drops the discarded code from the cache, and tells whether there was any. A VM does this
@@ -271,32 +300,33 @@ impl<U: Copy + Ord + Send + 'static> Tiers<U> {
         linker.compiled(unit, &compiled);
         self.cache.as_ref().inspect(|kept| kept.put(unit, &self.declarations, &compiled));
         match compiled.code {
-            Ok(code) => self.install(unit, compiled.declarations, code, linker),
+            Ok(code) => {
+                let Compiled { declarations, notes, .. } = compiled;
+                self.install(unit, Unlinked { declarations, code, notes }, linker);
+            }
             Err(error) => self.refuse(unit, error),
         }
     }
 
-    fn install(
-        &self,
-        unit: U,
-        declarations: Arc<Declarations>,
-        code: CompiledFunction,
-        linker: &dyn Linker<U>,
-    ) {
+    fn install(&self, unit: U, unlinked: Unlinked, linker: &dyn Linker<U>) {
+        let Unlinked { declarations, code, notes } = &unlinked;
         let watch = |symbol| {
             let (mut watched, name) = (self.watched.borrow_mut(), declarations.symbol_name(symbol));
             let watched = watched.entry(name.into()).or_insert_with(|| {
-                let (declarations, assumption) = (Arc::clone(&declarations), self.runtime.assume());
+                let (declarations, assumption) = (Arc::clone(declarations), self.runtime.assume());
                 Watched { declarations, symbol, assumption }
             });
             watched.assumption
         };
-        let assume = |symbol| linker.holds(&declarations, symbol).then(|| watch(symbol));
-        let version = match self.runtime.install_unit(&declarations, &code, unit, linker, assume) {
-            Ok(installed) => Version::Installed(installed),
-            Err(LinkError::Undefined(_)) => Version::Waiting(declarations, code.into()),
-            Err(LinkError::Broken(_)) => return self.forget(unit),
-            Err(error) => return self.refuse(unit, error.into()),
+        let assume = |symbol| linker.holds(declarations, symbol).then(|| watch(symbol));
+        let installed = linker
+            .prepare(unit, code, notes)
+            .then(|| self.runtime.install_unit(declarations, code, unit, linker, assume));
+        let version = match installed {
+            Some(Ok(installed)) => Version::Installed(installed),
+            None | Some(Err(LinkError::Undefined(_))) => Version::Waiting(unlinked.into()),
+            Some(Err(LinkError::Broken(_))) => return self.forget(unit),
+            Some(Err(error)) => return self.refuse(unit, error.into()),
         };
         self.versions.borrow_mut().insert(unit, version);
     }

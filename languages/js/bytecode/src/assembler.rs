@@ -48,20 +48,11 @@ impl Assembler {
         self.mirrored = match instruction {
             Load(register) | Store(register) => Some(register),
             Increment(register, _) | Decrement(register, _) => Some(register),
-            JumpIfTrue(_) | JumpIfFalse(_) | CheckInitialized(_) => self.mirrored,
+            JumpIfTrue(..) | JumpIfFalse(..) | CheckInitialized(_) => self.mirrored,
             _ => None,
         };
         debug_assert!(self.mirrored.is_none() || opcode.accumulator() != Accumulator::Ignores);
-        self.is_unreachable = matches!(
-            instruction,
-            Jump(_)
-                | Loop(..)
-                | Switch(_)
-                | Return
-                | Throw
-                | ThrowTypeError(_)
-                | ThrowReferenceError(_)
-        );
+        self.is_unreachable = opcode.ends_path();
     }
 
     fn encode(&mut self, instruction: Instruction) -> Opcode {

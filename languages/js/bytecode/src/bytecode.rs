@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use rkyv::{Archive, Deserialize, Serialize};
+
 use crate::function::FunctionId;
 use crate::instruction::{Instruction, Opcode};
 use crate::operand::{OperandKind, OperandReader, Width};
@@ -10,7 +12,7 @@ use crate::text::Text;
 
 /// The code of one function. Only a [`Unit`](crate::Unit) makes it, and it is well formed: operands
 /// are in range, slots have the kind that their instruction needs, and no path runs off the end.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Bytecode {
     /// The instructions.
@@ -36,7 +38,7 @@ pub struct Bytecode {
 }
 
 /// An entry of the constant pool.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
 pub enum Constant {
     /// A number, as the bits of a double.
     Number(u64),
@@ -61,7 +63,7 @@ pub enum Constant {
 }
 
 /// The text between two substitutions of a tagged template.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
 pub struct TemplatePiece {
     /// With escapes replaced, unless one is invalid.
     pub cooked: Option<Text>,
@@ -70,7 +72,7 @@ pub struct TemplatePiece {
 }
 
 /// The global bindings that a script or sloppy `eval` code declares.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
 pub struct GlobalDeclarations {
     /// The function declarations.
     pub functions: Vec<Text>,
@@ -85,10 +87,10 @@ pub struct GlobalDeclarations {
 }
 
 /// The type of a feedback slot. A `name` is an index into [`Bytecode::names`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "the fields are described above")]
 pub enum SlotKind {
-    /// The types of the operands of arithmetic or a comparison.
+    /// The types of the operands of arithmetic, a comparison or a test.
     Operands,
     /// An inline cache for loading a named property.
     LoadNamed { name: u32 },
@@ -106,7 +108,7 @@ pub enum SlotKind {
     LoadGlobal { name: u32, may_be_missing: bool },
     /// The cell of a global variable that is assigned.
     StoreGlobal { name: u32, strict: bool },
-    /// The target and the count of a call.
+    /// The targets of a call, with their counts.
     Call,
     /// The iterations of a loop.
     Loop,
@@ -120,7 +122,7 @@ impl SlotKind {
         match self {
             Self::Operands | Self::Loop | Self::Literal => 1,
             Self::LoadKeyed | Self::StoreKeyed { .. } => 1,
-            Self::Call => 2,
+            Self::Call => 6,
             Self::LoadGlobal { .. } | Self::StoreGlobal { .. } => 3,
             Self::LoadNamed { .. } | Self::StoreNamed { .. } => 7,
             Self::DefineNamed { .. } | Self::Private => 7,
@@ -129,7 +131,7 @@ impl SlotKind {
 }
 
 /// Where the exceptions of a range of code go. The handler starts with the exception in `acc`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct Handler {
     /// The offsets that it covers.
     pub range: Range<u32>,
@@ -140,7 +142,7 @@ pub struct Handler {
 }
 
 /// The targets of a `switch` over consecutive integers, as code offsets.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct SwitchTable {
     /// The value that selects the first target.
     pub first: i32,
@@ -172,7 +174,12 @@ impl OperandReader for SliceReader<'_> {
 impl Bytecode {
     /// Each instruction with the offsets that it occupies, its `Wide` prefix included.
     pub fn instructions(&self) -> impl Iterator<Item = (Range<u32>, Instruction)> {
-        let mut reader = SliceReader { rest: &self.code, width: Width::Narrow };
+        self.instructions_from(0)
+    }
+
+    /// The same, from the instruction that starts at an offset on.
+    pub fn instructions_from(&self, offset: u32) -> impl Iterator<Item = (Range<u32>, Instruction)> {
+        let mut reader = SliceReader { rest: &self.code[offset as usize..], width: Width::Narrow };
         let offset = |reader: &SliceReader| (self.code.len() - reader.rest.len()) as u32;
         std::iter::from_fn(move || {
             let start = offset(&reader);

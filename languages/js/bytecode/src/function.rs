@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use rkyv::{Archive, Deserialize, Serialize};
 use oxc_ast::ast::{ArrowFunctionExpression, Class, Function, Program};
 
 use crate::scope::ScopeId;
 
 /// A function of a [`Unit`](crate::Unit), numbered in source order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
 pub struct FunctionId(pub u32);
 
 impl FunctionId {
@@ -18,7 +19,7 @@ impl FunctionId {
 }
 
 /// The syntactic form of a function, which decides how it may be called.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
 pub enum FunctionKind {
     /// The top level of a script, a module or `eval` code.
     TopLevel,
@@ -54,7 +55,7 @@ impl FunctionKind {
 }
 
 /// The facts about a function that creating a closure needs.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct FunctionInfo {
     /// The form.
     pub kind: FunctionKind,
@@ -70,7 +71,7 @@ pub struct FunctionInfo {
     pub length: u32,
     /// How many distinct properties it appears to add to `this`.
     pub instance_size: u32,
-    /// Its text. The start and the kind identify the function within its source.
+    /// Its text.
     pub span: Range<u32>,
 }
 

@@ -1,6 +1,6 @@
 //! The instruction set. `acc` stands for the accumulator.
 
-use crate::operand::{Accumulator, Operand, OperandKind, OperandReader, types};
+use crate::operand::{Accumulator, Operand, OperandKind, OperandReader, Reg, types};
 use crate::table::{MAX_OPERANDS, instructions};
 
 instructions! {
@@ -190,9 +190,9 @@ instructions! {
     /// Jumps back to the header of a loop, counts the iteration and polls. Clobbers `acc`.
     Loop(counter: Slot, target: Jump) Writes;
     /// Jumps if `acc` is truthy.
-    JumpIfTrue(target: Jump) Reads;
+    JumpIfTrue(feedback: Slot, target: Jump) Reads;
     /// Jumps if `acc` is falsy.
-    JumpIfFalse(target: Jump) Reads;
+    JumpIfFalse(feedback: Slot, target: Jump) Reads;
     /// Jumps if `acc` is null or undefined.
     JumpIfNullish(target: Jump) Reads;
     /// Jumps unless `acc` is null or undefined.
@@ -333,4 +333,56 @@ instructions! {
     Import Updates;
     /// `acc = import.meta`
     ImportMeta Writes;
+}
+
+impl Opcode {
+    /// Whether control never goes on to the next instruction.
+    pub fn ends_path(self) -> bool {
+        use Opcode::*;
+        matches!(self, Jump | Loop | Switch | Return | Throw | ThrowTypeError | ThrowReferenceError)
+    }
+
+    /// Whether it saves the frame in a coroutine, and returns the accumulator.
+    #[inline(always)]
+    pub fn suspends(self) -> bool {
+        use Opcode::*;
+        matches!(self, StartGenerator | StartAsync | Yield | YieldResult | Await)
+    }
+}
+
+impl Instruction {
+    /// The registers that it reads.
+    pub fn reads(self) -> impl Iterator<Item = Reg> {
+        self.registers(|kind, next| match kind {
+            OperandKind::In | OperandKind::InOut => 1,
+            OperandKind::Iteration => 2,
+            OperandKind::List => next,
+            _ => 0,
+        })
+    }
+
+    /// The registers that it writes.
+    pub fn writes(self) -> impl Iterator<Item = Reg> {
+        self.registers(|kind, _| match kind {
+            OperandKind::Out | OperandKind::InOut => 1,
+            OperandKind::Iteration | OperandKind::NewIteration => 2,
+            _ => 0,
+        })
+    }
+
+    /// Where it may jump to, if it has such an operand. `end` is the offset just past it.
+    pub fn target(self, end: u32) -> Option<u32> {
+        let (opcode, bits) = self.to_parts();
+        let last = opcode.operands().len().checked_sub(1)?;
+        (opcode.operands()[last] == OperandKind::Jump).then(|| end.wrapping_add(bits[last]))
+    }
+
+    /// `count` tells how many registers an operand names, from its kind and the operand after it.
+    fn registers(self, count: fn(OperandKind, u32) -> u32) -> impl Iterator<Item = Reg> {
+        let (opcode, bits) = self.to_parts();
+        opcode.operands().iter().enumerate().flat_map(move |(index, &kind)| {
+            let count = count(kind, bits.get(index + 1).copied().unwrap_or(0));
+            (0..count).map(move |distance| Reg(bits[index] + distance))
+        })
+    }
 }

@@ -1,5 +1,6 @@
 //! The imports and exports of a module.
 
+use rkyv::{Archive, Deserialize, Serialize};
 use oxc_ast::ast::*;
 
 use crate::function::Syntax;
@@ -8,7 +9,7 @@ use crate::text::Text;
 
 /// What linking a module needs. Its variables live in one context, which the runtime creates. The
 /// slots of imported and exported bindings hold cells, which importers share with the exporter.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct ModuleRecord {
     /// The specifiers of the modules that it needs, in order. A `request` is an index into this.
     pub requests: Vec<Text>,
@@ -23,7 +24,7 @@ pub struct ModuleRecord {
 }
 
 /// An imported binding.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct Import {
     /// The module that it comes from.
     pub request: usize,
@@ -34,7 +35,7 @@ pub struct Import {
 }
 
 /// A named export.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct Export {
     /// The name that importers use.
     pub name: Text,
@@ -43,7 +44,7 @@ pub struct Export {
 }
 
 /// Where an export comes from.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub enum ExportTarget {
     /// The cell in a slot of the module's own context.
     Local(u32),

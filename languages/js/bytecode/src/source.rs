@@ -5,7 +5,6 @@ use std::fmt;
 
 use oxc_syntax::identifier::is_identifier_part;
 use oxc_syntax::line_terminator::is_line_terminator;
-use twox_hash::XxHash3_128;
 
 /// The text of a script or module, and the name under which it is reported.
 #[derive(Debug)]
@@ -15,7 +14,6 @@ pub struct Source {
     /// The length of what was put before the user's text. Locations leave it out.
     prologue: usize,
     lines: OnceCell<Lines>,
-    hash: OnceCell<u128>,
 }
 
 #[derive(Debug)]
@@ -40,8 +38,7 @@ impl Source {
         if text.starts_with('\u{feff}') {
             text.remove(0);
         }
-        let (lines, hash) = Default::default();
-        Source { name: name.into(), text, prologue: 0, lines, hash }
+        Source { name: name.into(), text, prologue: 0, lines: OnceCell::new() }
     }
 
     pub(crate) fn prepend(&mut self, prologue: &str) {
@@ -64,11 +61,6 @@ impl Source {
     /// The text, into which all positions are byte offsets.
     pub fn text(&self) -> &str {
         &self.text
-    }
-
-    /// A hash of the text that is the same in every process.
-    pub fn hash(&self) -> u128 {
-        *self.hash.get_or_init(|| XxHash3_128::oneshot(self.text.as_bytes()))
     }
 
     /// The line and column of a position.

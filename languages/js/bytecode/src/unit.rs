@@ -1,6 +1,10 @@
 //! A parsed program, from which bytecode is generated on demand.
 
+use std::cell::OnceCell;
+use std::rc::Rc;
+
 use oxc_allocator::Allocator;
+use rkyv::{Archive, Deserialize, Serialize};
 
 use crate::bytecode::Bytecode;
 use crate::function::{FunctionId, FunctionInfo};
@@ -26,7 +30,7 @@ pub enum Goal<'a> {
 }
 
 struct Arena {
-    source: Source,
+    source: Rc<Source>,
     allocator: Allocator,
 }
 
@@ -38,8 +42,27 @@ self_cell::self_cell! {
     }
 }
 
+impl Parsed {
+    fn of(source: &Rc<Source>, goal: Goal<'_>) -> Result<Parsed, SyntaxError> {
+        let arena = Arena { source: Rc::clone(source), allocator: Allocator::new() };
+        Parsed::try_new(arena, |arena| parse::parse(&arena.allocator, &arena.source, goal))
+            .map_err(|problem: Problem| source.error(problem))
+    }
+}
+
+/// What running a script or a module needs to know of it, beside its bytecode.
+#[derive(Clone, Debug, Archive, Serialize, Deserialize)]
+pub struct Outline {
+    functions: Vec<FunctionInfo>,
+    module: Option<ModuleRecord>,
+}
+
 /// A script, module or piece of `eval` code that has passed all early checks.
-pub struct Unit(Parsed);
+pub struct Unit {
+    source: Rc<Source>,
+    outline: Outline,
+    parsed: OnceCell<Parsed>,
+}
 
 impl Unit {
     /// Parses a source, checks it and resolves its variables.
@@ -47,26 +70,44 @@ impl Unit {
         if matches!(goal, Goal::DirectEval(_, site) if site.is_strict) {
             source.prepend("'use strict';");
         }
-        let arena = Arena { source, allocator: Allocator::new() };
-        let parsed = Parsed::try_new_or_recover(arena, |arena| {
-            parse::parse(&arena.allocator, &arena.source, goal)
+        let source = Rc::new(source);
+        let parsed = Parsed::of(&source, goal)?;
+        let outline = parsed.with_dependent(|_, analysis| Outline {
+            functions: analysis.functions.iter().map(|entry| entry.info.clone()).collect(),
+            module: ModuleRecord::of(analysis),
         });
-        parsed.map(Unit).map_err(|(arena, problem): (_, Problem)| arena.source.error(problem))
+        Ok(Unit { source, outline, parsed: parsed.into() })
+    }
+
+    /// A script or module that an earlier run has parsed. It is parsed again only when bytecode is
+    /// generated, which panics if the outline is that of another text.
+    pub fn from_outline(source: Source, outline: Outline) -> Unit {
+        Unit { source: Rc::new(source), outline, parsed: OnceCell::new() }
     }
 
     /// The source.
     pub fn source(&self) -> &Source {
-        &self.0.borrow_owner().source
+        &self.source
+    }
+
+    /// What [`from_outline`](Self::from_outline) needs.
+    pub fn outline(&self) -> &Outline {
+        &self.outline
+    }
+
+    /// Whether the source has been parsed in this run.
+    pub fn is_parsed(&self) -> bool {
+        self.parsed.get().is_some()
     }
 
     /// The number of functions, the top level included.
     pub fn function_count(&self) -> u32 {
-        self.with_analysis(|analysis| analysis.functions.len() as u32)
+        self.outline.functions.len() as u32
     }
 
     /// The facts about a function.
     pub fn function(&self, id: FunctionId) -> FunctionInfo {
-        self.with_analysis(|analysis| analysis.functions[id.0 as usize].info.clone())
+        self.outline.functions[id.0 as usize].clone()
     }
 
     /// Generates the bytecode of a function.
@@ -76,16 +117,19 @@ impl Unit {
 
     /// The imports and exports, if this is a module.
     pub fn module_record(&self) -> Option<ModuleRecord> {
-        self.with_analysis(ModuleRecord::of)
+        self.outline.module.clone()
     }
 
     /// The bytes that the text and its syntax tree occupy.
     pub fn memory_size(&self) -> usize {
-        self.source().text().len() + self.0.borrow_owner().allocator.capacity()
+        let tree = self.parsed.get().map_or(0, |parsed| parsed.borrow_owner().allocator.capacity());
+        self.source.text().len() + tree
     }
 
     pub(crate) fn with_analysis<R>(&self, read: impl for<'a> FnOnce(&Analysis<'a>) -> R) -> R {
-        self.0.with_dependent(|_, analysis| read(analysis))
+        let goal = if self.outline.module.is_some() { Goal::Module } else { Goal::Script };
+        let parse = || Parsed::of(&self.source, goal).expect("an earlier run has parsed this text");
+        self.parsed.get_or_init(parse).with_dependent(|_, analysis| read(analysis))
     }
 }
 

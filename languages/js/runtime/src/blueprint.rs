@@ -5,10 +5,11 @@
 
 use std::cell::{Cell, RefCell};
 
+use rkyv::{Archive, Deserialize, Serialize};
 use rustc_hash::FxHashMap;
 
 use crate::cx::Cx;
-use crate::function::{Code, Native, NativeFunction};
+use crate::function::{Builtin, Code, Native, NativeFunction};
 use crate::heap::{Gc, Store, Visitor};
 use crate::key::{Name, ToKey};
 use crate::object::{Attributes, Class, DEFAULT_CAPACITY, Object, ObjectCell, Property, Shape};
@@ -219,6 +220,11 @@ impl Member {
         Member::new(function.name, Attributes::HIDDEN, Content::Method(function))
     }
 
+    /// A method that the optimizer knows.
+    pub const fn known(builtin: Builtin, name: &'static str, length: u8, call: Native) -> Member {
+        Member::native(NativeFunction::new(name, length, call).known_as(builtin))
+    }
+
     /// An accessor without a setter.
     pub const fn getter(name: &'static str, get: Native) -> Member {
         Member::new(
@@ -291,7 +297,8 @@ impl Member {
 }
 
 /// The shapes of the objects that the VM creates most.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "each is named after its objects")]
 pub enum CommonShape {
     Object,
     Array,
@@ -348,8 +355,14 @@ impl Vm {
         .cast()
     }
 
+    /// An intrinsic, or undefined if nothing has needed it yet.
+    #[inline(always)]
+    pub fn existing_intrinsic(&self, intrinsic: Intrinsic) -> Raw {
+        self.builtins.intrinsics[intrinsic as usize].get()
+    }
+
     #[inline(never)]
-    fn builtin(&self, blueprint: &'static Blueprint) -> Gc<ObjectCell> {
+    pub fn builtin(&self, blueprint: &'static Blueprint) -> Gc<ObjectCell> {
         if let Some(object) = self.builtins.objects.borrow().get(&std::ptr::from_ref(blueprint)) {
             return object.get().cast();
         }

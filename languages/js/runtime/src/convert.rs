@@ -5,11 +5,13 @@ use crate::blueprint::Intrinsic;
 use crate::cx::Cx;
 use crate::error::{Completion, ErrorKind, Result};
 use crate::handle::{Unpacked, Value};
+use crate::heap::Gc;
 use crate::key::{Key, Name, ToKey};
 use crate::number::{self, MAX_SAFE_INTEGER};
 use crate::object::{Class, Object};
 use crate::raw::Raw;
-use crate::string::{Chars, Str};
+use crate::string::{Chars, Str, StringCell};
+use crate::vm::Vm;
 
 /// The type that a conversion to a primitive prefers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -233,6 +235,12 @@ impl<'s> Object<'s> {
 impl<'s> Cx<'s> {
     /// Number::toString in base ten.
     pub fn number_to_string(&self, number: f64) -> Str<'s> {
-        number::with_text(number, |text| self.string_of(Chars::Latin1(text)))
+        Str(self.root(self.vm.number_string(number).raw()))
+    }
+}
+
+impl Vm {
+    pub fn number_string(&self, number: f64) -> Gc<StringCell> {
+        number::with_text(number, |text| StringCell::new(self, Chars::Latin1(text)))
     }
 }

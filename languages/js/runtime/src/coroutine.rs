@@ -10,11 +10,11 @@ use crate::error::{Completion, Result};
 use crate::function::{Activation, Frame};
 use crate::handle::Value;
 use crate::heap::{Store, Word};
-use crate::interpreter;
 use crate::key::Name;
 use crate::object::{Class, Object, ObjectCell};
 use crate::promise::{Capability, Promise};
 use crate::raw::Raw;
+use crate::tier;
 use crate::vm::Vm;
 
 /// The internal slots of a coroutine.
@@ -132,7 +132,7 @@ impl<'s> Coroutine<'s> {
                     registers.add(register as usize).write(Raw::int(mode as i32));
                 }
                 let offset = coroutine.inline(slot::OFFSET).get().low_bits();
-                interpreter::resume(vm, frame, offset, sent.map_or(Raw::THROWN, Value::raw))
+                tier::resume_coroutine(vm, frame, offset, sent.map_or(Raw::THROWN, Value::raw))
                     .checked()
             }
         };

@@ -70,6 +70,7 @@ impl<'s> Cx<'s> {
 
     pub(crate) fn terminate(&self, reason: Termination) -> Thrown {
         self.vm.termination.set(Some(reason));
+        self.vm.unsettle();
         Thrown(())
     }
 
@@ -139,17 +140,16 @@ impl<'s> Cx<'s> {
     /// Gives an error its `stack`. If `above` is running, it and the frames over it are left out.
     pub fn capture_stack(&self, error: Object<'_>, above: Option<Value<'_>>) {
         let mut text = self.summarize(error);
-        let skipped = above.and_then(|above| {
-            self.vm.stack.frames().position(|frame| frame.callee.get() == above.raw())
-        });
-        let frames = self.vm.stack.frames().skip(skipped.map_or(0, |index| index + 1));
+        let above = above.and_then(|above| above.raw().callable_code());
+        let skipped = above.and_then(|above| self.vm.running().position(|it| it.code == above));
+        let frames = self.vm.running().skip(skipped.map_or(0, |index| index + 1));
         for (frame, (source, position)) in frames
             .filter_map(|frame| Some((frame, frame.source_position()?)))
             .take(MAX_TRACE_FRAMES)
         {
             let location = source.locate(position);
             let place = format_args!("{}:{}:{}", source.name(), location.line, location.column);
-            let name = self.display(self.root(frame.code().name.get()));
+            let name = self.display(self.root(frame.code.name.get()));
             // Writing to a string cannot fail.
             let _ = if name.is_empty() {
                 write!(text, "\n    at {place}")

@@ -14,6 +14,7 @@ use crate::heap::{Gc, Heap, Variable, Visitor};
 use crate::key::Key;
 use crate::object::{Attributes, Descriptor, Object};
 use crate::raw::Raw;
+use crate::vm::Vm;
 
 #[derive(Clone, Copy)]
 struct Lexical {
@@ -59,30 +60,30 @@ impl<'s> Cx<'s> {
         )
     }
 
-    /// The variable of a global data property, and whether it is writable.
-    fn global_property(&self, name: Raw) -> Option<(Gc<Variable>, bool)> {
-        let global = self.global().gc();
-        let shape = global.full_shape(self.vm);
-        let (position, attributes) = shape.find(name)?;
-        Some((
-            global.read(shape.location(position)).downcast()?,
-            attributes.has(Attributes::WRITABLE),
-        ))
-    }
-
     /// The variable that a name means and whether it can be assigned, unless it needs a lookup.
     fn global_variable(&self, name: Key<'_>) -> Result<Option<(Gc<Variable>, bool)>> {
-        match self.vm.globals.lexical(name.raw()) {
-            Some(lexical) if lexical.variable.value.get() == Raw::HOLE => {
-                Err(self.uninitialized(&name.describe(self)))
-            }
-            Some(lexical) => Ok(Some((lexical.variable, !lexical.is_constant))),
-            None => Ok(self.global_property(name.raw())),
+        match self.vm.global_variable(name.raw()) {
+            Some((variable, _)) if variable.value.get() == Raw::HOLE => Err(self.uninitialized(&name.describe(self))),
+            found => Ok(found),
         }
     }
 }
 
+impl Vm {
+    /// The variable that a name means, initialized or not, and whether it can be assigned.
+    pub fn global_variable(&self, name: Raw) -> Option<(Gc<Variable>, bool)> {
+        if let Some(lexical) = self.globals.lexical(name) {
+            return Some((lexical.variable, !lexical.is_constant));
+        }
+        let global = self.intrinsic(Intrinsic::Global);
+        let shape = global.full_shape(self);
+        let (position, attributes) = shape.find(name)?;
+        Some((global.read(shape.location(position)).downcast()?, attributes.has(Attributes::WRITABLE)))
+    }
+}
+
 pub fn load_global<'s>(cx: &mut Cx<'s>, cache: &GlobalCache) -> Completion<'s> {
+    cache.has_run.set(true);
     let name = Key(cx.root(cache.name));
     if let Some((variable, _)) = cx.global_variable(name)? {
         cache.variable.word.set(variable.raw());
@@ -95,9 +96,10 @@ pub fn load_global<'s>(cx: &mut Cx<'s>, cache: &GlobalCache) -> Completion<'s> {
 }
 
 pub fn store_global<'s>(cx: &mut Cx<'s>, value: Value<'s>, cache: &GlobalCache) -> Completion<'s> {
+    cache.has_run.set(true);
     let (name, global) = (Key(cx.root(cache.name)), cx.global());
     if let Some((variable, true)) = cx.global_variable(name)? {
-        variable.assign(&cx.vm.heap, value.raw());
+        variable.assign(cx.vm, value.raw());
         // A cached store does not check whether it ends the variable's being a constant.
         if !variable.is_constant() {
             cache.variable.word.set(variable.raw());
@@ -184,20 +186,20 @@ pub fn declare_globals(cx: &mut Cx<'_>, declarations: &GlobalDeclarations) -> Re
 
 impl Gc<crate::object::ObjectCell> {
     /// Moves a global property to a new variable, so that the caches that hold the old one miss.
-    fn renew_variable(self, vm: &crate::vm::Vm, name: Raw) {
+    fn renew_variable(self, vm: &Vm, name: Raw) {
         let shape = self.full_shape(vm);
         if let Some(location) = shape.find(name).map(|(position, _)| shape.location(position))
             && let Some(old) = self.read(location).downcast::<Variable>()
         {
             self.write(vm, location, Variable::new(&vm.heap, old.value.get()).raw());
-            old.assign(&vm.heap, Raw::HOLE);
+            old.assign(vm, Raw::HOLE);
         }
     }
 }
 
 pub fn initialize_global(cx: &mut Cx<'_>, name: Value<'_>, value: Value<'_>) -> Result<()> {
     let lexical = cx.vm.globals.lexical(name.raw()).expect("the script has declared it");
-    lexical.variable.assign(&cx.vm.heap, value.raw());
+    lexical.variable.assign(cx.vm, value.raw());
     Ok(())
 }
 

@@ -283,26 +283,34 @@ pub fn enumerate_keys<'s>(
     Ok(())
 }
 
+/// The next key, or undefined after the last. If that key may have been deleted, the hole.
+#[inline]
+pub fn next_unchanged_key(object: Gc<ObjectCell>, state: Gc<Store>) -> Raw {
+    let (keys, next) = (state.get(enumeration::KEYS).cast::<Store>(), state.known_slot(enumeration::NEXT));
+    let Some(key) = keys.values().get(next.get().low_bits() as usize) else { return Raw::UNDEFINED };
+    let is_unchanged = |shape: Gc<Shape>| {
+        shape.id == object.header.shape.get() && has_valid_keys(shape) && shape.enumeration.get() == keys
+    };
+    if !state.get(enumeration::SHAPE).downcast().is_some_and(is_unchanged) {
+        return Raw::HOLE;
+    }
+    next.set(Raw::unsigned(next.get().low_bits() + 1));
+    key.get()
+}
+
 /// The next key that still exists, or the hole.
 pub fn next_key<'s>(cx: &mut Cx<'s>, registers: &[Cell<Raw>; 2]) -> Completion<'s> {
     loop {
         let (object, state) =
             (registers[0].get().cast::<ObjectCell>(), registers[1].get().cast::<Store>());
-        let (keys, index) =
-            (state.get(enumeration::KEYS).cast::<Store>(), state.get(enumeration::NEXT).low_bits());
-        let Some(key) = keys.values().get(index as usize) else {
-            return Ok(Value::immediate(Raw::HOLE));
-        };
-        state.set(&cx.vm.heap, enumeration::NEXT, Raw::unsigned(index + 1));
-        let name = cx.root(key.get());
-        let is_unchanged = |shape: Gc<Shape>| {
-            shape.id == object.header.shape.get()
-                && has_valid_keys(shape)
-                && shape.enumeration.get() == keys
-        };
-        if state.get(enumeration::SHAPE).downcast().is_some_and(is_unchanged) {
-            return Ok(name);
+        match next_unchanged_key(object, state) {
+            Raw::UNDEFINED => return Ok(Value::immediate(Raw::HOLE)),
+            Raw::HOLE => {}
+            key => return Ok(cx.root(key)),
         }
+        let index = state.get(enumeration::NEXT).low_bits();
+        state.set(&cx.vm.heap, enumeration::NEXT, Raw::unsigned(index + 1));
+        let name = cx.root(state.get(enumeration::KEYS).cast::<Store>().get(index));
         let (object, key): (_, Key) = (cx.root_object(object), name.to_key(cx)?);
         if object.has_key(cx, key)? {
             return Ok(name);

@@ -37,9 +37,11 @@ mod object;
 mod operations;
 mod promise;
 mod raw;
+mod registry;
 mod script;
 mod string;
 mod table;
+pub mod tier;
 mod vm;
 
 pub use bigint::{BigInt, MAX_BIGINT_BITS};
@@ -49,14 +51,14 @@ pub use coroutine::resume_async_generator;
 pub use coroutine::resume_generator;
 pub use cx::{Cx, Persistent, Var};
 pub use error::{Completion, ErrorKind, Result, Termination, Thrown};
-pub use function::{Args, FunctionIdentity, MAX_ARGUMENTS, Native, NativeFunction};
+pub use function::{Args, MAX_ARGUMENTS, Native, NativeFunction};
 pub use handle::{Symbol, Unpacked, Value};
 pub use iterate::{ArrayIteration, Iteration};
 pub use key::{Key, Name, ToKey};
 pub use module::ModuleLoader;
 pub use object::{
     ArrayBuffer, Attributes, Class, Descriptor, ElementType, Integrity, MAX_ARRAY_ELEMENTS,
-    MAX_BUFFER_BYTES, Object, Origin, ShapeIdentity, TypedArray,
+    MAX_BUFFER_BYTES, Object, TypedArray,
 };
 pub use promise::{Capability, Promise, PromiseState};
 pub use string::{Chars, MAX_STRING_LENGTH, Str, StringBuilder};

@@ -9,10 +9,10 @@
 
 use crate::heap::{CellType, Gc, Header};
 
-pub const INT_TAG: u64 = 0xfffe << 48;
-pub const DOUBLE_OFFSET: u64 = 1 << 49;
+const INT_TAG: u64 = 0xfffe << 48;
+const DOUBLE_OFFSET: u64 = 1 << 49;
 const OTHER_TAG: u64 = 2;
-pub const NOT_CELL_MASK: u64 = INT_TAG | OTHER_TAG;
+const NOT_CELL_MASK: u64 = INT_TAG | OTHER_TAG;
 
 /// An unrooted value. If it is a cell, it is valid only until the next safepoint.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,6 +38,11 @@ impl Raw {
     #[inline(always)]
     pub const fn bits(self) -> u64 {
         self.0
+    }
+
+    #[inline(always)]
+    pub const fn from_bits(bits: u64) -> Raw {
+        Raw(bits)
     }
 
     #[inline(always)]

@@ -1,23 +1,51 @@
 //! Scripts, `eval` and dynamic functions.
 
-use std::rc::Rc;
+use std::cell::{Cell, RefCell};
+use std::rc::{Rc, Weak};
 
-use surmise_js_bytecode::{FunctionId, Goal, Source, SyntaxError, Text, Unit};
+use surmise::tiers::Snapshot;
+use surmise_js_bytecode::{FunctionId, Goal, Source, SyntaxError, Unit};
 
 use crate::cx::Cx;
 use crate::error::{Completion, ErrorKind, Result, Thrown};
 use crate::function::Code;
 use crate::handle::Value;
+use crate::heap::Gc;
 use crate::key::Name;
 use crate::object::{Attributes, Object};
 use crate::raw::Raw;
+use crate::registry::{Registry, digest};
 use crate::string::Str;
 
-/// A parsed unit, which its functions keep alive.
+/// A unit of source, which its functions keep alive.
 pub struct Script {
     pub unit: Unit,
     /// The name against which its `import()` resolves specifiers.
     pub referrer: Rc<str>,
+    /// With a cache, it tells what the bytecode is.
+    pub key: u64,
+    /// Whether its bytecode goes in the cache.
+    pub is_kept: bool,
+    /// The code of its functions, which each take themselves out when they die.
+    pub functions: Box<[Cell<Option<Gc<Code>>>]>,
+}
+
+/// All scripts, which this does not keep alive.
+#[derive(Default)]
+pub struct Scripts(RefCell<Registry<Weak<Script>>>);
+
+impl Scripts {
+    pub fn with_key(&self, key: u64) -> Option<Rc<Script>> {
+        self.0.borrow().by_key.get(&key)?.upgrade()
+    }
+
+    pub fn parsed(&self) -> usize {
+        self.0.borrow().by_key.values().filter_map(Weak::upgrade).filter(|it| it.unit.is_parsed()).count()
+    }
+
+    pub fn forget_dead(&self) {
+        self.0.borrow_mut().retain(|script| script.strong_count() > 0);
+    }
 }
 
 impl<'s> Cx<'s> {
@@ -35,9 +63,43 @@ impl<'s> Cx<'s> {
         referrer: Rc<str>,
     ) -> Result<Rc<Script>> {
         self.check_recursion()?;
-        let unit = Unit::parse(source, goal).map_err(|error| self.syntax_error(&error))?;
-        self.vm.heap.note_external(unit.memory_size());
-        Ok(Rc::new(Script { unit, referrer }))
+        let vm = self.vm;
+        let seed = digest((vm.digest(source.text()), self.setting(goal)));
+        let is_file = matches!(goal, Goal::Script | Goal::Module);
+        let (unit, is_kept) = match vm.cached_outline(seed).filter(|_| is_file) {
+            Some(outline) => (Unit::from_outline(source, outline), true),
+            None => {
+                let unit = Unit::parse(source, goal).map_err(|error| self.syntax_error(&error))?;
+                let is_kept = is_file && vm.keep_outline(seed, &unit);
+                (unit, is_kept)
+            }
+        };
+        vm.heap.note_external(unit.memory_size());
+        let functions = vec![Cell::new(None); unit.function_count() as usize].into();
+        Ok(Rc::new_cyclic(|script| {
+            let mut key = 0;
+            vm.scripts.0.borrow_mut().add(seed, |free| {
+                key = free;
+                Weak::clone(script)
+            });
+            Script { unit, referrer, key, is_kept, functions }
+        }))
+    }
+
+    /// All but the text that decides the bytecode of a source.
+    fn setting(&self, goal: Goal<'_>) -> u64 {
+        let surroundings = match goal {
+            Goal::DirectEval(_, site) => Some((self.active_script().map(|script| script.key), site)),
+            _ => None,
+        };
+        digest((std::mem::discriminant(&goal), surroundings))
+    }
+
+    /// What the optimizer would compile for a script or a module, which is not run: the units that
+    /// the cache knows to be hot, or else every function.
+    pub fn snapshots(&self, name: &str, text: impl Into<String>, goal: Goal<'_>) -> Result<Vec<Box<dyn Snapshot>>> {
+        let script = self.parse(Source::new(name, text), goal, name.into())?;
+        Ok(self.vm.snapshots(&script))
     }
 
     pub(crate) fn top_level(
@@ -47,7 +109,7 @@ impl<'s> Cx<'s> {
         context: Raw,
     ) -> Object<'s> {
         self.root_object(
-            Code::of_script(self.vm, script, id, &Text::default()).close_over(self.vm, context),
+            Code::of_script(self.vm, script, id).close_over(self.vm, context),
         )
     }
 
@@ -67,12 +129,13 @@ impl<'s> Cx<'s> {
         self.run(Source::new(name, text), Goal::Script, name.into(), Raw::UNDEFINED)
     }
 
+    fn active_script(&self) -> Option<Rc<Script>> {
+        self.vm.running().find_map(|it| Some(Rc::clone(&it.code.script_function()?.script)))
+    }
+
     /// The referrer of the innermost script that is running.
     pub(crate) fn active_referrer(&self) -> Rc<str> {
-        let mut codes = self.vm.stack.frames().map(|frame| frame.code());
-        codes
-            .find_map(|code| Some(Rc::clone(&code.script_function()?.script.referrer)))
-            .unwrap_or_default()
+        self.active_script().map(|script| Rc::clone(&script.referrer)).unwrap_or_default()
     }
 
     /// PerformEval, in a context.

@@ -6,6 +6,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
+use surmise::Compiler;
+use surmise_js_bytecode::native_stack;
 
 use crate::blueprint::{Builtins, Library};
 use crate::cx::{Cx, Handles};
@@ -19,10 +21,12 @@ use crate::module::Modules;
 use crate::object::Shapes;
 use crate::promise::Jobs;
 use crate::raw::Raw;
+use crate::script::Scripts;
 use crate::string::Atoms;
+use crate::tier::{Bridge, MakeOptimizer, Stats, Stress, Tier, Tiering};
 
 /// The native stack that is kept free for code that does not check it.
-const NATIVE_STACK_MARGIN: usize = 160 << 10;
+pub const NATIVE_STACK_MARGIN: usize = 160 << 10;
 /// The most native stack that scripts may use, however large the thread's stack is.
 const MAX_NATIVE_STACK: usize = 64 << 20;
 
@@ -36,12 +40,16 @@ pub struct Options {
     pub stack_size: usize,
     /// Whether to collect at every safepoint, to find values that are not rooted.
     pub stress_collector: bool,
+    /// When functions are optimized.
+    pub tiering: Tiering,
+    /// A way to test the optimizing tier.
+    pub stress: Option<Stress>,
 }
 
 impl Default for Options {
     fn default() -> Options {
         let heap_limit = if cfg!(target_pointer_width = "64") { 1 << 30 } else { 1 << 29 };
-        Options { heap_limit, stack_size: 4 << 20, stress_collector: false }
+        Options { heap_limit, stack_size: 4 << 20, stress_collector: false, tiering: Tiering::Auto, stress: None }
     }
 }
 
@@ -57,7 +65,10 @@ pub struct Vm {
     pub empty_store: Word<Gc<Store>>,
     /// Holds while no prototype can intercept an assignment to an index.
     pub plain_indexed_prototypes: Word<Gc<Watch>>,
+    pub bridge: Bridge,
     pub heap: Heap,
+    pub tier: Tier,
+    pub scripts: Scripts,
     /// Never fires.
     pub eternal: Gc<Watch>,
     pub handles: Handles,
@@ -85,9 +96,10 @@ pub struct Vm {
 }
 
 impl Vm {
-    /// Reports every root that may point into the nursery. Frames of compiled code belong here.
+    /// Reports every root that may point into the nursery.
     pub fn visit_roots(&self, visitor: &mut impl Visitor) {
         self.stack.trace(visitor);
+        self.trace_compiled(visitor);
         self.handles.trace(visitor);
         visitor.visit(&self.exception);
         self.builtins.trace(visitor);
@@ -106,6 +118,7 @@ impl Vm {
             visitor.visit_old(cell);
         }
         visitor.visit_all(&self.names);
+        self.trace_compiled_old(visitor);
         self.atoms.trace(visitor);
         self.shapes.trace(visitor);
         self.builtins.trace_old(visitor);
@@ -124,8 +137,15 @@ impl Vm {
         let standing = if self.options.stress_collector { request::COLLECT } else { 0 };
         let requests = self.heap.interrupt.swap(standing, Ordering::Relaxed);
         if requests & request::TERMINATE != 0 {
-            self.heap.request(requests & request::COLLECT);
+            self.heap.request(requests & !request::TERMINATE);
             return Err(cx.terminate(Termination::Interrupted));
+        }
+        if requests & request::INSTALL != 0 {
+            self.install_finished();
+        }
+        self.settle();
+        if requests & request::COLLECT == 0 {
+            return Ok(());
         }
         self.collections.set(self.collections.get().wrapping_add(1));
         self.collect_minor();
@@ -134,6 +154,7 @@ impl Vm {
         if !self.heap.needs_major() && !is_stressed {
             return Ok(());
         }
+        self.shed_compiled_code(self.heap.old_size() > self.heap.limit);
         self.collect_major();
         // A script gets one error, and some room, to let go of memory.
         let (size, limit) = (self.heap.old_size(), self.heap.limit);
@@ -147,14 +168,8 @@ impl Vm {
     /// Whether the native stack is nearly used up.
     #[inline(always)]
     pub fn native_stack_is_full(&self) -> bool {
-        native_stack_pointer() < self.native_stack_limit.get().0
+        native_stack::pointer() < self.native_stack_limit.get().0
     }
-}
-
-#[inline(always)]
-fn native_stack_pointer() -> usize {
-    let marker = std::mem::MaybeUninit::<u8>::uninit();
-    std::hint::black_box(&raw const marker).addr()
 }
 
 /// A virtual machine with one realm.
@@ -178,7 +193,7 @@ impl Drop for Entered {
 
 impl Machine {
     /// A machine whose built-ins come from a library. None is created before it is needed.
-    pub fn new(library: Library, options: Options) -> Machine {
+    pub fn new(library: Library, optimizer: MakeOptimizer, options: Options) -> Machine {
         let heap = Heap::new(options.heap_limit);
         if options.stress_collector {
             heap.request(request::COLLECT);
@@ -194,7 +209,10 @@ impl Machine {
             plain_indexed_prototypes: Word(Watch::new(&heap)),
             eternal: Watch::new(&heap),
             globals: Globals::new(&heap),
+            bridge: Bridge::default(),
             heap,
+            tier: Tier::new(optimizer),
+            scripts: Scripts::default(),
             handles: Handles::new(),
             shapes: Shapes::default(),
             atoms: Atoms::default(),
@@ -228,10 +246,31 @@ impl Machine {
         );
         let _entered = Entered;
         let available = stacker::remaining_stack().unwrap_or(0).min(MAX_NATIVE_STACK);
-        let limit = native_stack_pointer() - available.saturating_sub(NATIVE_STACK_MARGIN);
+        let limit = native_stack::pointer() - available.saturating_sub(NATIVE_STACK_MARGIN);
         self.vm.native_stack_limit.set(Word(limit));
         self.vm.termination.set(None);
         run(&mut Cx::new(&self.vm))
+    }
+
+    /// Gives the optimizing tier its compiler, and with that its cache. It is too late once a script
+    /// has run.
+    pub fn set_compiler(&mut self, compiler: Compiler) {
+        self.vm.tier.compiler.set(Some(compiler));
+    }
+
+    /// Has each compilation, inlining decision and deoptimization described in a line of text.
+    pub fn set_tracer(&mut self, tracer: impl Fn(&str) + 'static) {
+        self.vm.tier.tracer = OnceCell::from(Box::new(tracer) as Box<_>);
+    }
+
+    /// What the optimizing tier has done so far.
+    pub fn stats(&self) -> Stats {
+        self.vm.tier_stats()
+    }
+
+    /// Writes what has been learned and compiled to the cache. Dropping the machine does so too.
+    pub fn save_cache(&mut self) {
+        self.vm.save_cache();
     }
 
     /// A handle with which any thread can stop the script that is running.
@@ -243,6 +282,11 @@ impl Machine {
 
 impl Drop for Machine {
     fn drop(&mut self) {
+        if !std::thread::panicking() {
+            self.save_cache();
+        }
+        // Compiled code and its thread refer to the heap.
+        self.vm.tier.shut_down();
         if let Some(interrupter) = self.interrupter.get() {
             *interrupter.0.lock().unwrap_or_else(PoisonError::into_inner) = None;
         }

@@ -12,7 +12,10 @@ use super::prelude::*;
 
 macro_rules! unary {
     ($name:literal, $function:expr) => {
-        Member::method($name, 1, |cx, args| Ok($function(args.get(0).to_number(cx)?).into()))
+        unary!(Other: $name, $function)
+    };
+    ($builtin:ident: $name:literal, $function:expr) => {
+        Member::known(Builtin::$builtin, $name, 1, |cx, args| Ok($function(args.get(0).to_number(cx)?).into()))
     };
 }
 
@@ -27,7 +30,7 @@ pub static OBJECT: Blueprint = Blueprint::object(
         Member::number("PI", consts::PI),
         Member::number("SQRT1_2", consts::FRAC_1_SQRT_2),
         Member::number("SQRT2", consts::SQRT_2),
-        unary!("abs", f64::abs),
+        unary!(Abs: "abs", f64::abs),
         unary!("acos", f64::acos),
         unary!("acosh", f64::acosh),
         unary!("asin", f64::asin),
@@ -38,42 +41,42 @@ pub static OBJECT: Blueprint = Blueprint::object(
             Ok(args.get(0).to_number(cx)?.atan2(args.get(1).to_number(cx)?).into())
         }),
         unary!("cbrt", f64::cbrt),
-        unary!("ceil", f64::ceil),
-        Member::method("clz32", 1, |cx, args| {
+        unary!(Ceil: "ceil", f64::ceil),
+        Member::known(Builtin::Clz32, "clz32", 1, |cx, args| {
             Ok(args.get(0).to_uint32(cx)?.leading_zeros().into())
         }),
-        unary!("cos", f64::cos),
+        unary!(Cos: "cos", f64::cos),
         unary!("cosh", f64::cosh),
-        unary!("exp", f64::exp),
+        unary!(Exp: "exp", f64::exp),
         unary!("expm1", f64::exp_m1),
-        unary!("floor", f64::floor),
-        unary!("fround", |number| f64::from(number as f32)),
+        unary!(Floor: "floor", f64::floor),
+        unary!(Fround: "fround", |number| f64::from(number as f32)),
         Member::method("hypot", 2, |cx, args| fold(cx, args, 0.0, f64::hypot)),
-        Member::method("imul", 2, |cx, args| {
+        Member::known(Builtin::Imul, "imul", 2, |cx, args| {
             Ok(args.get(0).to_int32(cx)?.wrapping_mul(args.get(1).to_int32(cx)?).into())
         }),
-        unary!("log", f64::ln),
+        unary!(Log: "log", f64::ln),
         unary!("log1p", f64::ln_1p),
         unary!("log10", f64::log10),
         unary!("log2", f64::log2),
-        Member::method("max", 2, |cx, args| {
+        Member::known(Builtin::Max, "max", 2, |cx, args| {
             fold(cx, args, f64::NEG_INFINITY, |a, b| -minimum(-a, -b))
         }),
-        Member::method("min", 2, |cx, args| fold(cx, args, f64::INFINITY, minimum)),
-        Member::method("pow", 2, |cx, args| {
+        Member::known(Builtin::Min, "min", 2, |cx, args| fold(cx, args, f64::INFINITY, minimum)),
+        Member::known(Builtin::Pow, "pow", 2, |cx, args| {
             Ok(power(args.get(0).to_number(cx)?, args.get(1).to_number(cx)?).into())
         }),
         Member::method("random", 0, |_, _| {
             Ok(RANDOM.with_borrow_mut(|generator| generator.random::<f64>()).into())
         }),
-        unary!("round", round),
+        unary!(Round: "round", round),
         unary!("sign", |number: f64| if number == 0.0 { number } else { number.signum() }),
-        unary!("sin", f64::sin),
+        unary!(Sin: "sin", f64::sin),
         unary!("sinh", f64::sinh),
-        unary!("sqrt", f64::sqrt),
+        unary!(Sqrt: "sqrt", f64::sqrt),
         unary!("tan", f64::tan),
         unary!("tanh", f64::tanh),
-        unary!("trunc", f64::trunc),
+        unary!(Trunc: "trunc", f64::trunc),
         Member::tag("Math"),
     ],
 );

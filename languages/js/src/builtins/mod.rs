@@ -31,6 +31,7 @@ pub(crate) use object::enumerable_names;
 
 /// What nearly every built-in uses.
 mod prelude {
+    pub use surmise_js_runtime::tier::Builtin;
     pub(super) use surmise_js_runtime::{
         Args, Attributes, Blueprint, Chars, Class, Completion, Cx, Descriptor, ErrorKind,
         Intrinsic, Iteration, Key, Member, Name, NativeFunction, Object, Result, Str,

@@ -52,7 +52,7 @@ pub static PROTOTYPE: Blueprint = Blueprint::object(
     "Object.prototype",
     &[
         Member::object("constructor", &CONSTRUCTOR),
-        Member::method("hasOwnProperty", 1, |cx, args| {
+        Member::known(Builtin::HasOwnProperty, "hasOwnProperty", 1, |cx, args| {
             Ok(own_enumerability(cx, args)?.is_some().into())
         }),
         Member::method("isPrototypeOf", 1, is_prototype_of),

@@ -60,8 +60,9 @@ impl<'a> Generator<'_, 'a> {
         }
     }
 
-    fn branch_on_accumulator(&mut self, when: bool, target: Label) {
-        self.code.jump(if when { JumpIfTrue } else { JumpIfFalse }, target);
+    pub fn branch_on_accumulator(&mut self, when: bool, target: Label) {
+        let (jump, slot) = (if when { JumpIfTrue } else { JumpIfFalse }, self.code.slot(SlotKind::Operands));
+        self.code.jump(|to| jump(slot, to), target);
     }
 
     pub fn compare(&mut self, binary: &'a BinaryExpression<'a>, when: bool, target: Label) {

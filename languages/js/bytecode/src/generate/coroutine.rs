@@ -93,7 +93,7 @@ impl<'a> Generator<'_, 'a> {
         self.check_iterator_result(is_async);
         self.emit(Store(result));
         self.get_named(result, "done");
-        self.code.jump(JumpIfTrue, is_done);
+        self.branch_on_accumulator(true, is_done);
         self.yield_inner_result(result, mode, received);
         self.repeat(header);
 

@@ -140,7 +140,7 @@ impl<'a> Generator<'_, 'a> {
             self.check_iterator_result(true);
             let result = self.save();
             self.get_named(result, "done");
-            self.code.jump(JumpIfTrue, end);
+            self.branch_on_accumulator(true, end);
             self.get_named(result, "value");
         } else {
             let slot = self.code.slot(SlotKind::LoadKeyed);

@@ -234,11 +234,9 @@ impl<'a> Generator<'_, 'a> {
 
     /// Jumps if the left operand, in the accumulator, is the result of a logical operator.
     pub fn short_circuit(&mut self, operator: LogicalOperator, end: Label) {
-        let jump = match operator {
-            LogicalOperator::And => JumpIfFalse,
-            LogicalOperator::Or => JumpIfTrue,
-            LogicalOperator::Coalesce => JumpUnlessNullish,
-        };
-        self.code.jump(jump, end);
+        match operator {
+            LogicalOperator::Coalesce => self.code.jump(JumpUnlessNullish, end),
+            _ => self.branch_on_accumulator(operator == LogicalOperator::Or, end),
+        }
     }
 }

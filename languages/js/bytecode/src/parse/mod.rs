@@ -9,6 +9,7 @@ use oxc_parser::{ParseOptions, Parser};
 use oxc_semantic::SemanticBuilder;
 use oxc_span::SourceType;
 
+use crate::native_stack;
 use crate::scope::{self, Analysis};
 use crate::source::{Problem, Source};
 use crate::unit::Goal;
@@ -30,12 +31,12 @@ const STACK_PER_LEVEL: usize = if cfg!(debug_assertions) { 16 << 10 } else { 4 <
 /// Runs code that recurses `depth` levels, on a new stack if the current one is too small.
 fn with_stack_for<R>(depth: usize, run: impl FnOnce() -> R) -> R {
     let size = (depth + 32) * STACK_PER_LEVEL;
-    stacker::maybe_grow(size, size, run)
+    native_stack::with_room(size, size, run)
 }
 
 /// Runs one level of a recursion over the syntax tree, whose depth is within [`MAX_NESTING`].
 pub(crate) fn descend<R>(run: impl FnOnce() -> R) -> R {
-    stacker::maybe_grow(64 << 10, 4 << 20, run)
+    native_stack::with_room(64 << 10, 4 << 20, run)
 }
 
 pub(crate) fn parse<'a>(

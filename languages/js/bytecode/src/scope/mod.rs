@@ -9,6 +9,7 @@ use std::ops::Index;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
+use rkyv::{Archive, Deserialize, Serialize};
 use oxc_ast::ast::Declaration;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
@@ -27,11 +28,11 @@ pub(crate) const BINDING_OBJECT: &str = "%bindings";
 pub(crate) const DEFAULT_EXPORT: &str = "%default";
 pub(crate) const ARGUMENTS: &str = "arguments";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
 pub(crate) struct ScopeId(u32);
 
 /// The surroundings of a direct `eval`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
 pub struct EvalSite {
     pub(crate) scope: ScopeId,
     pub(crate) is_strict: bool,

@@ -61,6 +61,11 @@ impl CacheEntry {
         self.watch.get().cast::<Watch>().holds.get()
     }
 
+    /// The value that it gives for every receiver, if there is one.
+    pub fn constant(&self) -> Option<Raw> {
+        (self.action.get() == Action::Constant).then(|| self.target.get())
+    }
+
     #[inline(always)]
     pub fn count_hit(&self) {
         self.hits.set(self.hits.get().wrapping_add(1));

@@ -5,7 +5,7 @@ use crate::blueprint::Intrinsic;
 use crate::heap::{Gc, STRING_SHAPE, Store};
 use crate::key::Name;
 use crate::object::{
-    Attributes, Class, Location, ObjectCell, Own, Property, Shape, shape_flag as flag,
+    Attributes, Class, Location, ObjectCell, Own, Pending, Property, Shape, shape_flag as flag,
 };
 use crate::raw::Raw;
 use crate::string::StringCell;
@@ -61,7 +61,7 @@ fn search(vm: &Vm, first: Option<Gc<ObjectCell>>, key: Raw) -> Option<Inherited>
     Some(Inherited::Missing)
 }
 
-fn inherited_load(
+pub fn inherited_load(
     vm: &Vm,
     shape: u32,
     first: Option<Gc<ObjectCell>>,
@@ -87,20 +87,27 @@ fn inherited_load(
 
 /// The entry for loading a key that is no index.
 pub fn entry_for_load(vm: &Vm, receiver: Raw, key: Raw) -> Option<CacheEntry> {
-    let is_length = key == vm.name(Name::Length);
     if receiver.downcast::<StringCell>().is_some() {
-        if is_length {
-            return Some(entry(STRING_SHAPE, Action::StringLength));
-        }
-        let prototype = vm.intrinsic(Intrinsic::StringPrototype);
-        prototype.become_prototype(vm);
-        return inherited_load(vm, STRING_SHAPE, Some(prototype), key);
+        return string_entry(vm, key);
     }
-    let object = receiver.downcast::<ObjectCell>()?;
-    let shape = object.shape_for(vm, key);
-    if object.exotic_own(vm, key).is_some() {
-        let is_cached =
-            is_length && object.is_dense_array() && shape.allows_caching(flag::PRESENCE_CACHED);
+    load_entry(vm, receiver.downcast::<ObjectCell>()?.shape_for(vm, key), key)
+}
+
+/// The same for all strings.
+pub fn string_entry(vm: &Vm, key: Raw) -> Option<CacheEntry> {
+    if key == vm.name(Name::Length) {
+        return Some(entry(STRING_SHAPE, Action::StringLength));
+    }
+    let prototype = vm.intrinsic(Intrinsic::StringPrototype);
+    prototype.become_prototype(vm);
+    inherited_load(vm, STRING_SHAPE, Some(prototype), key)
+}
+
+/// The same for all objects of a shape.
+pub fn load_entry(vm: &Vm, shape: Gc<Shape>, key: Raw) -> Option<CacheEntry> {
+    if !shape.tells_about(vm, key) {
+        let is_dense_length = key == vm.name(Name::Length) && shape.class == Class::Array && !shape.has(flag::SPARSE);
+        let is_cached = is_dense_length && shape.allows_caching(flag::PRESENCE_CACHED);
         return is_cached.then(|| entry(shape.id, Action::ArrayLength));
     }
     match shape.find(key) {
@@ -128,15 +135,16 @@ pub fn entry_for_store(
     key: Raw,
     is_definition: bool,
 ) -> Option<CacheEntry> {
-    let object = receiver.downcast::<ObjectCell>()?;
-    let is_watched = object.class() == Class::Function && key == vm.name(Name::Prototype);
-    if is_watched
-        || object.exotic_own(vm, key).is_some()
-        || matches!(object.class(), Class::Namespace | Class::Global)
-    {
+    store_entry(vm, receiver.downcast::<ObjectCell>()?.full_shape(vm), key, is_definition)
+}
+
+/// The same for all objects of a shape.
+pub fn store_entry(vm: &Vm, shape: Gc<Shape>, key: Raw, is_definition: bool) -> Option<CacheEntry> {
+    let is_watched = shape.class == Class::Function && key == vm.name(Name::Prototype);
+    let is_complete = matches!(shape.pending.get(), Pending::None) && shape.tells_about(vm, key);
+    if is_watched || !is_complete || shape.class == Class::Global {
         return None;
     }
-    let shape = object.full_shape(vm);
     if let Some((position, attributes)) = shape.find(key) {
         let is_plain = if is_definition {
             attributes == Attributes::PLAIN
@@ -145,6 +153,7 @@ pub fn entry_for_store(
         };
         let is_copied = shape.has(flag::PROTOTYPE) && !attributes.has(Attributes::CHANGING);
         let is_cached = is_plain && !is_copied && shape.allows_caching(flag::PRESENCE_CACHED);
+        shape.is_pristine.set(false);
         return CacheEntry::own_slot(shape, position).filter(|_| is_cached);
     }
     let entry = match if is_definition {

@@ -1,18 +1,23 @@
 //! Code: what all closures of one function share, its entry cell and its feedback included.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::ops::Range;
 use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use surmise_js_bytecode::{Bytecode, Constant, FunctionId, FunctionInfo, FunctionKind, Text};
+use surmise_js_bytecode::{Bytecode, Constant, FunctionId, FunctionInfo, FunctionKind, Instruction, Text};
 
 use super::native::{Forwarding, NativeFunction, enter_native};
-use super::{Frame, forward};
+use super::{Builtin, Frame, forward};
 use crate::feedback::Feedback;
-use crate::heap::{Gc, Header, Kind, Store, Visitor, Word};
+use crate::heap::{Gc, Header, Kind, NO_SHAPE, Store, Visitor, Word};
 use crate::interpreter;
+use crate::key::Name;
 use crate::raw::Raw;
 use crate::script::Script;
 use crate::string::Chars;
+use crate::tier::{FunctionKey, History};
 use crate::vm::Vm;
 
 /// Runs the function of the innermost frame. Returns its result, or [`Raw::THROWN`].
@@ -30,23 +35,19 @@ pub enum Mode {
     Forwards,
     /// Through the entry cell.
     External,
-}
-
-/// Identifies a function in every run of the same source.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct FunctionIdentity {
-    /// The hash of the source.
-    pub source: u128,
-    /// Where the function starts in it.
-    pub offset: u32,
-    /// Tells apart the functions of a class, which all start where the class does.
-    pub kind: FunctionKind,
+    /// It has become hot, or was in an earlier run.
+    Due,
+    /// It has compiled code, unless that has been discarded since.
+    Compiled,
 }
 
 #[repr(C)]
 pub struct Code {
+    /// Its extra byte tells which [`Builtin`](super::Builtin) it is.
     pub header: Header,
     pub entry: Cell<Word<Entry>>,
+    /// What compiled callers call: compiled code, or the stub that leads to `entry`.
+    pub compiled: Word<AtomicUsize>,
     pub bytecode: Cell<Word<*const u8>>,
     pub feedback: Cell<Word<*const u64>>,
     pub constants: Cell<Word<*const Cell<Raw>>>,
@@ -55,6 +56,10 @@ pub struct Code {
     pub register_count: Cell<u32>,
     /// How often it has been entered in the interpreter, modulo 2³².
     pub calls: Cell<u32>,
+    /// How many more calls make it hot.
+    pub budget: Cell<i32>,
+    /// How often a coroutine of it has been resumed.
+    pub resumptions: Cell<u32>,
     pub mode: Cell<Mode>,
     pub is_constructor: bool,
     /// Whether `new` creates its receiver, which a derived constructor leaves to its parent.
@@ -76,10 +81,23 @@ pub struct ScriptFunction {
 
 /// Bytecode, bound to the heap.
 pub struct Linked {
-    pub bytecode: Bytecode,
+    pub bytecode: Arc<Bytecode>,
     /// The value of each constant that has one. Some are made only when they are first used.
     pub constants: Box<[Cell<Raw>]>,
     pub feedback: Feedback,
+    pub history: RefCell<History>,
+}
+
+impl Linked {
+    pub fn interpreted_mode(&self) -> Mode {
+        if self.bytecode.reads_arguments { Mode::NeedsPreparing } else { Mode::Interpreted }
+    }
+}
+
+impl Drop for ScriptFunction {
+    fn drop(&mut self) {
+        self.script.functions[self.id.0 as usize].set(None);
+    }
 }
 
 impl ScriptFunction {
@@ -88,12 +106,8 @@ impl ScriptFunction {
         self.linked.get().expect("the function has been entered")
     }
 
-    pub fn identity(&self) -> FunctionIdentity {
-        FunctionIdentity {
-            source: self.script.unit.source().hash(),
-            offset: self.info.span.start,
-            kind: self.info.kind,
-        }
+    pub fn key(&self) -> FunctionKey {
+        FunctionKey { script: self.script.key, id: self.id.0 }
     }
 }
 
@@ -122,9 +136,11 @@ impl Code {
                 )
             }
         };
+        let builtin = if let Body::Native(native) = body { native.builtin } else { Builtin::Other };
         let code = Code {
-            header: Header::plain(Kind::Code),
+            header: Header::new(Kind::Code, NO_SHAPE, 0, builtin as u8),
             entry: Word(entry).into(),
+            compiled: Word(vm.bridge.stub.get().0.into()),
             bytecode: Cell::default(),
             feedback: Cell::default(),
             constants: Cell::default(),
@@ -132,6 +148,8 @@ impl Code {
             parameter_count: Cell::new(0),
             register_count: Cell::new(0),
             calls: Cell::new(0),
+            budget: vm.options.tiering.budget().into(),
+            resumptions: Cell::new(0),
             mode: mode.into(),
             is_constructor,
             creates_receiver,
@@ -148,14 +166,36 @@ impl Code {
         )
     }
 
-    pub fn of_script(vm: &Vm, script: &Rc<Script>, id: FunctionId, name: &Text) -> Gc<Code> {
-        let function = ScriptFunction {
-            script: Rc::clone(script),
-            id,
-            info: script.unit.function(id),
-            linked: OnceCell::new(),
-        };
-        Code::allocate(vm, vm.atom(name), Body::Script(function))
+    /// The code of a script's function. It is named when the function around it is linked.
+    pub fn of_script(vm: &Vm, script: &Rc<Script>, id: FunctionId) -> Gc<Code> {
+        let known = &script.functions[id.0 as usize];
+        known.get().unwrap_or_else(|| {
+            let (script, info) = (Rc::clone(script), script.unit.function(id));
+            let function = ScriptFunction { script, id, info, linked: OnceCell::new() };
+            let code = Code::allocate(vm, vm.name(Name::Empty), Body::Script(function));
+            known.set(Some(code));
+            code
+        })
+    }
+
+    #[inline(always)]
+    pub fn compiled_address(&self) -> usize {
+        self.compiled.0.load(Ordering::Relaxed)
+    }
+
+    /// Brings it nearer to being hot.
+    #[inline(always)]
+    pub fn spend(&self, calls: i32) {
+        self.budget.set(self.budget.get().wrapping_sub(calls));
+        if self.budget.get() < 0 {
+            self.budget.set(0);
+            self.mode.update(|mode| if mode == Mode::Compiled { mode } else { Mode::Due });
+        }
+    }
+
+    /// The instruction that starts at an offset, and the offsets that it occupies.
+    pub fn instruction_at(&self, offset: u32) -> (Range<u32>, Instruction) {
+        self.function().linked().bytecode.instructions_from(offset).next().expect("it is in the code")
     }
 
     pub fn script_function(&self) -> Option<&ScriptFunction> {
@@ -196,7 +236,7 @@ impl Gc<Code> {
 
     #[cold]
     fn generate(self, vm: &Vm, function: &ScriptFunction) -> Box<Linked> {
-        let bytecode = function.script.unit.generate(function.id);
+        let bytecode = vm.bytecode(&function.script, function.id);
         let constants = bytecode
             .constants
             .iter()
@@ -204,6 +244,7 @@ impl Gc<Code> {
         let linked = Box::new(Linked {
             constants: constants.collect(),
             feedback: Feedback::new(vm, &bytecode),
+            history: vm.history(function.key()).into(),
             bytecode,
         });
         vm.heap.wrote_into(self.header());
@@ -212,9 +253,8 @@ impl Gc<Code> {
         self.constants.set(Word(linked.constants.as_ptr()));
         self.parameter_count.set(linked.bytecode.parameter_count);
         self.register_count.set(linked.bytecode.register_count);
-        if !linked.bytecode.reads_arguments {
-            self.mode.set(Mode::Interpreted);
-        }
+        let is_due = self.budget.get() == 0 || linked.history.borrow().was_hot();
+        self.mode.set(if is_due { Mode::Due } else { linked.interpreted_mode() });
         linked
     }
 
@@ -236,7 +276,12 @@ fn materialize(vm: &Vm, script: &Rc<Script>, constant: &Constant) -> Raw {
         Constant::BigInt(digits) => {
             crate::bigint::allocate(&vm.heap, &digits.parse().expect("the parser wrote it")).raw()
         }
-        Constant::Function(id, name) => Code::of_script(vm, script, *id, name).raw(),
+        Constant::Function(id, name) => {
+            let code = Code::of_script(vm, script, *id);
+            // Atoms are old, so this needs no write barrier.
+            code.name.set(vm.atom(name));
+            code.raw()
+        }
         Constant::Keys(keys) => list(keys.iter().map(|key| vm.atom(key)).collect()),
         // The first value of a context is its parent.
         Constant::ParameterSlots(slots) => {

@@ -1,11 +1,13 @@
 //! Functions: closures, and calling them from Rust.
 
+mod builtin;
 mod code;
 pub mod forward;
 mod native;
 mod stack;
 
-pub use code::{Body, Code, FunctionIdentity, Mode};
+pub use builtin::Builtin;
+pub use code::{Body, Code, Mode};
 pub use native::{Args, Native, NativeFunction};
 pub use stack::{Frame, Stack, flag as frame_flag};
 
@@ -15,7 +17,7 @@ use crate::error::{Completion, Result, Thrown};
 use crate::handle::Value;
 use crate::heap::{Gc, Word};
 use crate::key::Name;
-use crate::object::{Attributes, Class, DEFAULT_CAPACITY, Object, ObjectCell, Origin, Shape};
+use crate::object::{Attributes, Class, DEFAULT_CAPACITY, Object, ObjectCell, Shape};
 use crate::raw::Raw;
 use crate::vm::Vm;
 
@@ -143,12 +145,8 @@ impl<'s> Object<'s> {
             Some(sizes.sum::<u32>().min(MAX_INSTANCE_CAPACITY) as u8).filter(|&sum| sum != 0);
         let shape =
             vm.root_shape(prototype.0.raw(), Class::Ordinary, capacity.unwrap_or(DEFAULT_CAPACITY));
-        if let Some(function) = self.gc().code().script_function() {
+        if self.gc().code().script_function().is_some() {
             self.gc().set_inline(vm, slot::EXTRA, shape.raw());
-            let origin = &prototype.gc().shape(vm).pinned().origin;
-            if origin.get() == Origin::Unknown {
-                origin.set(Origin::Constructor(function.identity()));
-            }
         }
         Ok(shape)
     }
@@ -167,11 +165,6 @@ impl<'s> Object<'s> {
     /// The name that a function was created with, whatever its `name` property says now.
     pub fn initial_name<'t>(self, cx: &Cx<'t>) -> Option<crate::string::Str<'t>> {
         cx.root(self.0.raw().callable_code()?.name.get()).as_string()
-    }
-
-    /// The identity of a function that comes from a script.
-    pub fn function_identity(self) -> Option<FunctionIdentity> {
-        Some(self.0.raw().callable_code()?.script_function()?.identity())
     }
 
     /// OrdinaryHasInstance.

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::marker::PhantomData;
 
-use super::{Body, Code, Frame, closure};
+use super::{Body, Builtin, Code, Frame, closure};
 use crate::blueprint::CommonShape;
 use crate::cx::Cx;
 use crate::error::Completion;
@@ -32,18 +32,25 @@ pub struct NativeFunction {
     pub(crate) length: u8,
     pub(crate) is_constructor: bool,
     pub(crate) forwarding: Forwarding,
+    pub(crate) builtin: Builtin,
     call: Native,
 }
 
 impl NativeFunction {
     /// `Function.prototype.call`, which the interpreter runs without recursing.
-    pub const CALL: NativeFunction = NativeFunction::forwarding("call", 1, Forwarding::Call);
+    pub const CALL: NativeFunction = NativeFunction::forwarding("call", 1, Forwarding::Call).known_as(Builtin::Call);
     /// `Function.prototype.apply`, likewise.
-    pub const APPLY: NativeFunction = NativeFunction::forwarding("apply", 2, Forwarding::Apply);
+    pub const APPLY: NativeFunction = NativeFunction::forwarding("apply", 2, Forwarding::Apply).known_as(Builtin::Apply);
 
     /// A function that is not a constructor.
     pub const fn new(name: &'static str, length: u8, call: Native) -> NativeFunction {
-        NativeFunction { name, length, is_constructor: false, forwarding: Forwarding::None, call }
+        let (forwarding, builtin) = (Forwarding::None, Builtin::Other);
+        NativeFunction { name, length, is_constructor: false, forwarding, builtin, call }
+    }
+
+    /// The same, which does just what a standard function does. Compiled code may do that instead.
+    pub const fn known_as(self, builtin: Builtin) -> NativeFunction {
+        NativeFunction { builtin, ..self }
     }
 
     /// A constructor. Under `new` it must create and return its object.

@@ -7,20 +7,22 @@
 use std::cell::Cell;
 use std::mem::offset_of;
 
-use surmise_js_bytecode::Source;
-
-use super::Code;
+use super::{Code, MAX_ARGUMENTS};
 use crate::heap::{Gc, Region, Visitor, Word};
 use crate::raw::Raw;
+use crate::tier::MAX_OPTIMIZED_REGISTERS;
 
-/// Room beyond the limit, in which a frame with up to 256 arguments can be written unchecked.
-const SLACK: usize = 300 * size_of::<Raw>();
+/// Room beyond the limit for what is written unchecked: the frames of one deoptimization with their
+/// arguments, and then a frame with up to 256 arguments.
+const SLACK: usize = (MAX_ARGUMENTS + 4 * MAX_OPTIMIZED_REGISTERS as usize) * size_of::<Raw>();
 
 pub mod flag {
     /// The frame was entered from native code, to which it returns.
     pub const ENTRY: u32 = 1;
     /// Unless it returns an object, its result is `this`.
     pub const CONSTRUCTS: u32 = 2;
+    /// Compiled code runs in its place.
+    pub const COMPILED: u32 = 4;
 }
 
 #[repr(C)]
@@ -57,11 +59,6 @@ impl Frame {
         let pc = self.pc.get().0;
         (!pc.is_null())
             .then(|| (pc.addr() - self.code().bytecode.get().0.addr()).saturating_sub(1) as u32)
-    }
-
-    pub fn source_position(&self) -> Option<(&Source, u32)> {
-        let (offset, function) = (self.offset()?, self.code().pinned().script_function()?);
-        Some((function.script.unit.source(), function.linked().bytecode.position_at(offset)))
     }
 }
 
@@ -104,6 +101,17 @@ impl Stack {
         new_target: Raw,
         count: u32,
     ) -> *mut Frame {
+        // SAFETY: as for this function.
+        unsafe { self.open_in(code, callee, super::context_of(callee), this, new_target, count) }
+    }
+
+    /// [`open`](Self::open), in any context.
+    ///
+    /// # Safety
+    ///
+    /// As for `open`.
+    #[inline(always)]
+    pub unsafe fn open_in(&self, code: Gc<Code>, callee: Raw, context: Raw, this: Raw, new_target: Raw, count: u32) -> *mut Frame {
         let frame = self.top.get().0.cast::<Frame>();
         let contents = Frame {
             caller: self.frame.get(),
@@ -111,7 +119,7 @@ impl Stack {
             argument_count: count.into(),
             flags: Cell::new(0),
             code: code.raw().into(),
-            context: super::context_of(callee).into(),
+            context: context.into(),
             callee: callee.into(),
             new_target: new_target.into(),
             this: this.into(),

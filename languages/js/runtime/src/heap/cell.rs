@@ -39,10 +39,11 @@ pub mod state {
     pub const MARKED: u8 = 4;
 }
 
-/// The shape word of all strings, so that inline caches treat them like objects.
-pub const STRING_SHAPE: u32 = 1;
+/// The shape word of all strings, so that inline caches treat them like objects. No cell has the
+/// word 1, which compiled code compares with until a shape exists.
+pub const STRING_SHAPE: u32 = 2;
 /// The shape word of other cells that are not objects. No inline cache ever holds it.
-pub const NO_SHAPE: u32 = 2;
+pub const NO_SHAPE: u32 = 3;
 
 /// The first 64 bits of every cell.
 #[repr(C, align(8))]

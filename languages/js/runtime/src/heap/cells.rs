@@ -6,6 +6,8 @@ use std::rc::Rc;
 
 use super::{CellType, Gc, Header, Heap, Kind};
 use crate::raw::Raw;
+use crate::tier::Event;
+use crate::vm::Vm;
 
 macro_rules! cell_types {
     ($($type:ty: $kind:ident),+) => {$(
@@ -141,11 +143,21 @@ impl Variable {
 
 impl Gc<Variable> {
     /// Assigns, and notes that the variable is not constant unless this is its first value.
-    pub fn assign(self, heap: &Heap, value: Raw) {
+    pub fn assign(self, vm: &Vm, value: Raw) {
+        if value == Raw::HOLE || self.is_constant() {
+            self.header().announce_change(vm);
+        }
         if !matches!(self.value.get(), Raw::HOLE | Raw::UNDEFINED) {
             self.header.variant.set(1);
         }
-        heap.write(self.header(), &self.value, value);
+        vm.heap.write(self.header(), &self.value, value);
+    }
+
+    /// Lets it be assigned behind the back of this function.
+    pub fn mark_changing(self, vm: &Vm) {
+        if self.header.variant.replace(1) == 0 {
+            self.header().announce_change(vm);
+        }
     }
 
     pub fn is_constant(self) -> bool {
@@ -164,10 +176,25 @@ impl Watch {
     pub fn new(heap: &Heap) -> Gc<Watch> {
         heap.allocate_old(Watch { header: Header::plain(Kind::Watch), holds: Cell::new(true) }, 0)
     }
+}
 
+impl Gc<Watch> {
     /// Records that the fact has stopped being true. It never becomes true again.
-    pub fn fire(&self) {
+    pub fn fire(self, vm: &Vm) {
         self.holds.set(false);
+        self.header().announce_change(vm);
+    }
+}
+
+/// The extra byte of a variable or a watch that compiled code may depend on.
+pub const HAS_LISTENERS: u8 = 1;
+
+impl Gc<Header> {
+    #[inline]
+    fn announce_change(self, vm: &Vm) {
+        if self.extra.get() == HAS_LISTENERS {
+            vm.announce(Event::Cell(self.raw().bits()));
+        }
     }
 }
 

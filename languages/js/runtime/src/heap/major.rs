@@ -89,6 +89,7 @@ impl Vm {
         self.shapes.retain(is_marked);
         let heap = &self.heap;
         heap.old.borrow_mut().sweep();
+        self.scripts.forget_dead();
 
         // Near the limit there must still be room to allocate between collections.
         let live = heap.old_size();

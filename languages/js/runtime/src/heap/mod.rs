@@ -28,6 +28,8 @@ use old::OldSpace;
 pub mod request {
     pub const COLLECT: u32 = 1;
     pub const TERMINATE: u32 = 2;
+    /// There is compiled code to install.
+    pub const INSTALL: u32 = 4;
 }
 
 /// Larger cells are born old, because copying them would cost more than it saves.
@@ -78,10 +80,16 @@ impl Heap {
         if size > MAX_YOUNG_SIZE {
             return self.allocate_old(cell, size - size_of::<T>());
         }
-        let address = self.nursery.bump(size).unwrap_or_else(|| self.overflow(size));
+        let address = self.take_young(size);
         // SAFETY: the nursery has just handed out `size` aligned bytes, which hold a `T`.
         unsafe { address.cast::<T>().write(cell) };
         Gc::from_raw(Raw::from_address(address))
+    }
+
+    /// Room for a small cell, which the caller writes before the next safepoint.
+    #[inline(always)]
+    pub fn take_young(&self, size: usize) -> *mut u8 {
+        self.nursery.bump(size).unwrap_or_else(|| self.overflow(size))
     }
 
     #[cold]
@@ -119,7 +127,7 @@ impl Heap {
     /// The slow path of the write barrier.
     #[cold]
     #[inline(never)]
-    pub extern "C" fn record_write(&self, holder: Gc<Header>, slot: &Cell<Raw>) {
+    pub fn record_write(&self, holder: Gc<Header>, slot: &Cell<Raw>) {
         let is_store = matches!(holder.kind(), Kind::Store | Kind::WeakStore);
         if !is_store || Gc::<Store>::from_raw(holder.raw()).capacity <= MAX_WHOLLY_REMEMBERED {
             return self.remember(holder);

@@ -44,7 +44,7 @@ impl Interpreter<'_> {
         let (vm, receiver, value, cache) =
             (self.vm, self.get(object), self.acc, self.slot::<PropertyCache>(slot));
         if first_entry(cache, receiver).is_some_and(|entry| entry.store(vm, receiver, value))
-            || property::probe_store(vm, receiver, value, cache)
+            || property::probe_store(vm, receiver, value, cache) != 0
         {
             return Ok(());
         }
@@ -125,6 +125,7 @@ impl Interpreter<'_> {
             if object.element(index).is_some() {
                 feedback.record_kind(elements.element_kind());
                 elements.set_element(self.vm, index, value);
+                feedback.record_kind(elements.element_kind());
                 return Ok(());
             } else if object.class() == Class::TypedArray {
                 feedback.record_type(object.view().element_type);

@@ -12,7 +12,7 @@ use crate::vm::Vm;
 
 /// A context is a store of its parent and then its slots.
 #[inline(never)]
-pub(super) fn context(vm: &Vm, parent: Raw, size: u32) -> Raw {
+pub fn context(vm: &Vm, parent: Raw, size: u32) -> Raw {
     let context = Store::filled(&vm.heap, size + 1, Raw::UNDEFINED);
     context.known_slot(0).set(parent);
     context.raw()
@@ -42,14 +42,25 @@ pub(super) fn object(vm: &Vm, capacity: u32) -> Raw {
     .raw()
 }
 
+impl Vm {
+    /// A getter and a setter that both throw.
+    pub fn throwing_accessors(&self) -> Raw {
+        Store::filled(&self.heap, 2, self.intrinsic(Intrinsic::ThrowTypeError).raw()).raw()
+    }
+
+    /// The shape of an object literal with these keys.
+    pub fn literal_shape(&self, keys: Gc<Store>) -> Gc<Shape> {
+        let add = |shape: Gc<Shape>, key: &Cell<Raw>| {
+            shape.transition(self, Property { key: key.get(), attributes: Attributes::PLAIN })
+        };
+        keys.values().iter().fold(plain_shape(self, keys.len()), add)
+    }
+}
+
 #[inline(never)]
 pub(super) fn literal(vm: &Vm, keys: Raw, values: &[Cell<Raw>], cache: &LiteralShape) -> Raw {
     let shape = cache.try_get().unwrap_or_else(|| {
-        let add = |shape: Gc<Shape>, key: &Cell<Raw>| {
-            shape.transition(vm, Property { key: key.get(), attributes: Attributes::PLAIN })
-        };
-        let shape =
-            keys.cast::<Store>().values().iter().fold(plain_shape(vm, values.len() as u32), add);
+        let shape = vm.literal_shape(keys.cast());
         cache.word.set(shape.raw());
         shape
     });
@@ -86,8 +97,7 @@ pub(super) fn arguments(
             &[frame.context.get(), slots, count, frame.callee.get(), iterator],
         )
     } else if code.function().info.is_strict || !code.function().info.has_simple_parameters {
-        let poisoned = Store::filled(&vm.heap, 2, vm.intrinsic(Intrinsic::ThrowTypeError).raw());
-        create(CommonShape::StrictArguments, &[count, poisoned.raw(), iterator])
+        create(CommonShape::StrictArguments, &[count, vm.throwing_accessors(), iterator])
     } else {
         create(CommonShape::SloppyArguments, &[count, frame.callee.get(), iterator])
     };

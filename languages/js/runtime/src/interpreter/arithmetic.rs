@@ -8,13 +8,14 @@ use crate::heap::Kind;
 use crate::operations::{self, Binary, Relation, Unary};
 use crate::raw::Raw;
 use crate::string::StringCell;
+use crate::tier::seen;
 use crate::vm::Vm;
 
 /// Joins two strings. Returns the hole for other operands, or if the result would be too long.
 #[inline(never)]
 fn concatenate(vm: &Vm, left: Raw, right: Raw, feedback: &Operands) -> Raw {
     let joined = || left.downcast::<StringCell>()?.concat(vm, right.downcast()?);
-    joined().inspect(|_| feedback.string.set(true)).map_or(Raw::HOLE, |string| string.raw())
+    joined().inspect(|_| feedback.note(seen::STRING)).map_or(Raw::HOLE, |string| string.raw())
 }
 
 /// Equality of two values that are not both numbers, if that needs no conversion.
@@ -28,18 +29,17 @@ fn plain_equality(
 ) -> Option<bool> {
     let kind = |value: Raw| value.as_cell().map(|cell| cell.kind());
     match (kind(left), kind(right)) {
-        (Some(Kind::Object), Some(Kind::Object)) => feedback.reference.set(true),
+        (Some(Kind::Object), Some(Kind::Object)) => feedback.note(seen::OBJECT),
         (Some(Kind::String), Some(Kind::String)) => {
-            feedback.string.set(true);
+            feedback.note(seen::STRING);
             return Some(left == right || equal_strings(vm, left, right));
         }
         _ if relation == Relation::Equal => return None,
         (Some(Kind::BigInt), _) | (_, Some(Kind::BigInt)) => return None,
         // Whatever else these are, they are only equal if their bits are.
-        (None, None) => feedback.oddball.set(true),
         _ => {
-            feedback.oddball.set(true);
-            feedback.reference.set(true);
+            feedback.record(left);
+            feedback.record(right);
         }
     }
     Some(left == right)
@@ -57,11 +57,11 @@ impl Interpreter<'_> {
         if let Some(result) =
             left.both_ints(right).and_then(|(left, right)| operator.on_ints(left, right))
         {
-            feedback.int.set(true);
+            feedback.note(seen::NUMBER);
             self.acc = Raw::int(result);
-        } else if let (Some(left), Some(right)) = (left.as_number(), right.as_number()) {
-            feedback.double.set(true);
-            self.acc = operator.on_doubles(left, right);
+        } else if let (Some(x), Some(y)) = (left.as_number(), right.as_number()) {
+            feedback.note_numbers(left, right);
+            self.acc = feedback.note_result(operator.on_doubles(x, y));
         } else {
             self.acc = if operator == Binary::Add {
                 concatenate(self.vm, left, right, feedback)
@@ -92,11 +92,11 @@ impl Interpreter<'_> {
     pub(super) fn unary(&mut self, operator: Unary, operand: Raw, slot: u32) -> Flow {
         let feedback = self.slot::<Operands>(slot);
         if let Some(result) = operand.as_int().and_then(|int| operator.on_int(int)) {
-            feedback.int.set(true);
+            feedback.note(seen::NUMBER);
             self.acc = Raw::int(result);
         } else if let Some(number) = operand.as_number() {
-            feedback.double.set(true);
-            self.acc = operator.on_double(number);
+            feedback.note_numbers(operand, operand);
+            self.acc = feedback.note_result(operator.on_double(number));
         } else {
             self.produce(|vm| operations::unary(vm, operator, operand, feedback))?;
         }
@@ -133,13 +133,13 @@ impl Interpreter<'_> {
     ) -> Flow {
         let (left, right, feedback) = (self.get(left), self.acc, self.slot::<Operands>(slot));
         if let Some((left, right)) = left.both_ints(right) {
-            feedback.int.set(true);
+            feedback.note(seen::NUMBER);
             self.jump_if(relation.holds(left, right) == when, target);
             return Ok(());
         }
-        let holds = if let (Some(left), Some(right)) = (left.as_number(), right.as_number()) {
-            feedback.double.set(true);
-            relation.holds(left, right)
+        let holds = if let (Some(x), Some(y)) = (left.as_number(), right.as_number()) {
+            feedback.note_numbers(left, right);
+            relation.holds(x, y)
         } else if matches!(relation, Relation::Equal | Relation::Identical)
             && let Some(is_equal) = plain_equality(self.vm, relation, left, right, feedback)
         {
@@ -155,6 +155,16 @@ impl Interpreter<'_> {
     #[inline(always)]
     pub(super) fn is_truthy(&self) -> bool {
         self.acc == Raw::TRUE || self.acc != Raw::FALSE && self.acc.is_truthy()
+    }
+
+    /// Jumps if the truth of the accumulator is `when`.
+    #[inline(always)]
+    pub(super) fn test(&mut self, when: bool, (slot, target): (u32, i32)) -> Flow {
+        if !self.acc.is_boolean() {
+            self.slot::<Operands>(slot).record(self.acc);
+        }
+        self.jump_if(self.is_truthy() == when, target);
+        Ok(())
     }
 
     #[inline(always)]

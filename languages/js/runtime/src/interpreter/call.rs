@@ -6,11 +6,12 @@ use super::{Flow, Interpreter, Stop};
 use crate::cx::Cx;
 use crate::error::Result;
 use crate::feedback::CallSite;
-use crate::function::{Code, Frame, MAX_ARGUMENTS, Mode, forward, frame_flag};
-use crate::heap::{Gc, Word};
+use crate::function::{Builtin, Code, Frame, MAX_ARGUMENTS, Mode, forward, frame_flag};
+use crate::heap::{Gc, Store, Word};
 use crate::object::ObjectCell;
 use crate::operations;
 use crate::raw::Raw;
+use crate::tier;
 use crate::vm::Vm;
 
 /// The callee and the receivers of a call. Without a `new.target`, that is undefined.
@@ -55,6 +56,49 @@ unsafe fn clear_registers(vm: &Vm, frame: *mut Frame, code: Gc<Code>, argument_c
         vm.stack.top.set(Word(end));
     }
     code.calls.set(code.calls.get().wrapping_add(1));
+    code.spend(1);
+}
+
+/// Whether a call of a script's function goes to compiled code. It has its bytecode afterwards.
+#[inline(always)]
+pub(super) fn has_compiled_code(vm: &Vm, code: Gc<Code>) -> bool {
+    code.link(vm);
+    code.has_compiled_code(vm)
+}
+
+/// Gives a frame its receiver unless it has one, and tells whether it is that of a base constructor
+/// under `new`.
+#[inline(always)]
+pub fn create_receiver(vm: &Vm, frame: &Frame) -> Result<bool> {
+    let constructs = frame.new_target.get() != Raw::UNDEFINED && frame.code().creates_receiver;
+    if constructs && frame.this.get() == Raw::HOLE {
+        frame.this.set(match frame.new_target.get().cast::<ObjectCell>().known_instance_shape() {
+            Some(shape) => ObjectCell::new(vm, shape).raw(),
+            None => operations::create_receiver(vm, frame.new_target.get()).checked()?,
+        });
+    }
+    Ok(constructs)
+}
+
+/// Moves the top past the registers of a frame that compiled code has asked for, and past a copy
+/// of its arguments if it still needs them.
+///
+/// # Safety
+///
+/// The frame must be the innermost, and the stack must have room.
+#[inline]
+pub unsafe fn close_registers(vm: &Vm, frame: *mut Frame, arguments: Option<Gc<Store>>) {
+    // SAFETY: the caller vouches for the frame and the room.
+    unsafe {
+        let mut end = Frame::registers(frame).add((*frame).code().register_count.get() as usize);
+        if let Some(arguments) = arguments {
+            (*frame).argument_count.set(arguments.len());
+            end.cast::<[Raw; KEPT_ARGUMENTS_GAP]>().write([Raw::UNDEFINED; KEPT_ARGUMENTS_GAP]);
+            end.add(KEPT_ARGUMENTS_GAP).copy_from_nonoverlapping(arguments.trailing(), arguments.len() as usize);
+            end = end.add(KEPT_ARGUMENTS_GAP + arguments.len() as usize);
+        }
+        vm.stack.top.set(Word(end));
+    }
 }
 
 /// Completes the frame of an interpreted function, in any mode.
@@ -68,16 +112,9 @@ pub(super) unsafe fn prepare(vm: &Vm, frame: *mut Frame) -> Result<()> {
     let header = unsafe { &*frame };
     let (code, count, registers) =
         (header.code(), header.argument_count.get(), Frame::registers(frame));
-    let keeps_arguments =
-        code.mode.get() == Mode::NeedsPreparing && code.link(vm).bytecode.reads_arguments;
-    if header.new_target.get() != Raw::UNDEFINED && code.creates_receiver {
+    let keeps_arguments = code.mode.get() != Mode::Interpreted && code.link(vm).bytecode.reads_arguments;
+    if create_receiver(vm, header)? {
         header.flags.set(frame_flag::CONSTRUCTS);
-        header.this.set(
-            match header.new_target.get().cast::<ObjectCell>().known_instance_shape() {
-                Some(shape) => ObjectCell::new(vm, shape).raw(),
-                None => operations::create_receiver(vm, header.new_target.get()).checked()?,
-            },
-        );
     }
     let (register_count, kept) =
         (code.register_count.get() as usize, if keeps_arguments { count as usize } else { 0 });
@@ -106,12 +143,33 @@ pub(super) unsafe fn prepare(vm: &Vm, frame: *mut Frame) -> Result<()> {
 const KEPT_ARGUMENTS_GAP: usize = 4;
 
 /// All the arguments of a frame whose function reads them.
-pub(super) fn kept_arguments<'a>(frame: *mut Frame) -> &'a [Cell<Raw>] {
+pub fn kept_arguments<'a>(frame: *mut Frame) -> &'a [Cell<Raw>] {
     // SAFETY: `prepare` has copied the arguments after the registers.
     unsafe {
         let first = Frame::registers(frame)
             .add((*frame).code().register_count.get() as usize + KEPT_ARGUMENTS_GAP);
         std::slice::from_raw_parts(first.cast(), (*frame).argument_count.get() as usize)
+    }
+}
+
+/// Runs the native function of a frame.
+///
+/// # Safety
+///
+/// As for [`prepare`].
+#[inline(always)]
+unsafe fn call_native(vm: &Vm, frame: *mut Frame, site: &CallSite) -> Raw {
+    // SAFETY: the caller vouches for the frame.
+    unsafe {
+        let code = (*frame).code();
+        if code.header.extra.get() == Builtin::Other as u8 {
+            return (code.entry.get().0)(vm, frame);
+        }
+        let arguments = Frame::registers(frame).add(1);
+        (0..(*frame).argument_count.get().min(2)).for_each(|index| site.record_argument(arguments.add(index as usize).read()));
+        let status = (code.entry.get().0)(vm, frame);
+        site.record_result(status);
+        status
     }
 }
 
@@ -122,15 +180,22 @@ pub(super) fn kept_arguments<'a>(frame: *mut Frame) -> &'a [Cell<Raw>] {
 ///
 /// As for [`prepare`].
 #[inline(never)]
-unsafe fn enter_generally(vm: &Vm, frame: *mut Frame) -> Raw {
+unsafe fn enter_generally(vm: &Vm, frame: *mut Frame, site: &CallSite) -> Raw {
     // SAFETY: the caller vouches for the frame.
     unsafe {
-        let is_resolved =
-            (*frame).code().mode.get() != Mode::Forwards || forward::resolve(vm, frame).is_ok();
+        let forwards = (*frame).code().mode.get() == Mode::Forwards;
+        let is_resolved = !forwards || forward::resolve(vm, frame).is_ok();
         let code = (*frame).code();
+        if forwards {
+            site.record(code);
+        } else if let Some(new_target) = (*frame).new_target.get().downcast() {
+            site.record_instance(new_target);
+        }
         let status = match code.mode.get() {
-            Mode::External if is_resolved => (code.entry.get().0)(vm, frame),
-            _ if is_resolved && prepare(vm, frame).is_ok() => return Raw::HOLE,
+            _ if !is_resolved => Raw::THROWN,
+            Mode::External => call_native(vm, frame, site),
+            _ if has_compiled_code(vm, code) => tier::call(vm, frame),
+            _ if prepare(vm, frame).is_ok() => return Raw::HOLE,
             _ => Raw::THROWN,
         };
         vm.stack.close(frame);
@@ -139,10 +204,11 @@ unsafe fn enter_generally(vm: &Vm, frame: *mut Frame) -> Raw {
 }
 
 impl Interpreter<'_> {
-    /// Calls with a list of arguments and perhaps one more. `IS_LONG` says that there may be over 256.
+    /// Calls with a list of arguments and perhaps one more. `is_long` says that there may be over 256.
     #[inline(always)]
-    pub(super) fn call<const IS_LONG: bool>(
+    pub(super) fn call(
         &mut self,
+        is_long: bool,
         target: Target,
         list: &[Cell<Raw>],
         last: Option<Raw>,
@@ -157,14 +223,15 @@ impl Interpreter<'_> {
             return self
                 .produce(|vm| operations::throw_not_callable(vm, target.callee, constructs));
         };
-        if IS_LONG
+        if is_long
             && (count > MAX_ARGUMENTS
                 || !vm.stack.has_room(Frame::registers(vm.stack.top.get().0.cast()), count + 1))
         {
             drop(Cx::new(vm).too_many_arguments());
             return Err(Stop::Threw);
         }
-        self.slot::<CallSite>(slot).record(code);
+        let site = self.slot::<CallSite>(slot);
+        site.record(code);
 
         // SAFETY: a short list fits in the slack of the stack, and a long one has been checked. The
         // registers are checked before they are cleared.
@@ -185,11 +252,11 @@ impl Interpreter<'_> {
             } else {
                 vm.stack.top.set(Word(registers.add(1 + count)));
                 let status = if mode == Mode::External {
-                    let status = (code.entry.get().0)(vm, frame);
+                    let status = call_native(vm, frame, site);
                     vm.stack.close(frame);
                     status
                 } else {
-                    enter_generally(vm, frame)
+                    enter_generally(vm, frame, site)
                 };
                 if status != Raw::HOLE {
                     self.acc = status.checked().map_err(|_| Stop::Threw)?;

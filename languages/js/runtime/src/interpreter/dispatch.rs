@@ -1,6 +1,6 @@
 //! The common instructions, which the loop runs inline.
 
-use surmise_js_bytecode::{Opcode, Reg, operands};
+use surmise_js_bytecode::{Opcode, Reg, Width, operands};
 
 use super::call::{Target, kept_arguments};
 use super::{Flow, Interpreter, Operands, Stop, allocate, rare};
@@ -9,6 +9,7 @@ use crate::heap::Store;
 use crate::object::ObjectCell;
 use crate::operations::{self, Binary, Relation, Unary};
 use crate::raw::Raw;
+use crate::tier::{self, Continuation};
 
 impl Interpreter<'_> {
     /// Runs the next instruction at once if it is a `Store`, as it is after most that produce a
@@ -18,7 +19,7 @@ impl Interpreter<'_> {
         // SAFETY: code does not end with an instruction that produces a value.
         if unsafe { self.pc.read() } == Opcode::Store as u8 {
             self.next_opcode();
-            let target = operands::Store(&mut Operands::<false>(&mut self.pc));
+            let target = operands::Store(&mut Operands(&mut self.pc, Width::Narrow));
             self.register(target).set(self.acc);
         }
     }
@@ -31,10 +32,10 @@ impl Interpreter<'_> {
 
     /// Runs one instruction.
     #[inline(always)]
-    pub(super) fn step<const WIDE: bool>(&mut self) -> Flow {
+    pub(super) fn step(&mut self, width: Width) -> Flow {
         macro_rules! read {
             ($opcode:ident) => {
-                operands::$opcode(&mut Operands::<WIDE>(&mut self.pc))
+                operands::$opcode(&mut Operands(&mut self.pc, width))
             };
         }
         macro_rules! with {
@@ -163,14 +164,9 @@ impl Interpreter<'_> {
             }
 
             Opcode::Jump => jump!(Jump if true),
-            Opcode::Loop => {
-                let (slot, header) = read!(Loop);
-                self.slot::<LoopCounter>(slot).0.update(|count| count.wrapping_add(1));
-                self.poll()?;
-                self.jump_if(true, header);
-            }
-            Opcode::JumpIfTrue => jump!(JumpIfTrue if self.is_truthy()),
-            Opcode::JumpIfFalse => jump!(JumpIfFalse if !self.is_truthy()),
+            Opcode::Loop => with!(Loop => repeat),
+            Opcode::JumpIfTrue => with!(JumpIfTrue => test, true),
+            Opcode::JumpIfFalse => with!(JumpIfFalse => test, false),
             Opcode::JumpIfNullish => jump!(JumpIfNullish if acc.is_nullish()),
             Opcode::JumpUnlessNullish => jump!(JumpUnlessNullish if !acc.is_nullish()),
             Opcode::JumpIfUndefined => jump!(JumpIfUndefined if acc == Raw::UNDEFINED),
@@ -200,7 +196,7 @@ impl Interpreter<'_> {
 
             Opcode::CallEmpty => {
                 let (callee, slot) = read!(CallEmpty);
-                self.call::<false>(
+                self.call(false,
                     Target::call(self.get(callee), Raw::UNDEFINED),
                     &[],
                     None,
@@ -209,7 +205,7 @@ impl Interpreter<'_> {
             }
             Opcode::Call => {
                 let (callee, first, count, slot) = read!(Call);
-                self.call::<WIDE>(
+                self.call(width == Width::Wide,
                     Target::call(self.get(callee), Raw::UNDEFINED),
                     self.registers(first, count),
                     Some(acc),
@@ -218,7 +214,7 @@ impl Interpreter<'_> {
             }
             Opcode::CallMethodEmpty => {
                 let (callee, receiver, slot) = read!(CallMethodEmpty);
-                self.call::<false>(
+                self.call(false,
                     Target::call(self.get(callee), self.get(receiver)),
                     &[],
                     None,
@@ -227,7 +223,7 @@ impl Interpreter<'_> {
             }
             Opcode::CallMethod => {
                 let (callee, receiver, first, count, slot) = read!(CallMethod);
-                self.call::<WIDE>(
+                self.call(width == Width::Wide,
                     Target::call(self.get(callee), self.get(receiver)),
                     self.registers(first, count),
                     Some(acc),
@@ -236,7 +232,7 @@ impl Interpreter<'_> {
             }
             Opcode::Construct => {
                 let (callee, new_target, first, count, slot) = read!(Construct);
-                self.call::<WIDE>(
+                self.call(width == Width::Wide,
                     Target::construct(self.get(callee), self.get(new_target)),
                     self.registers(first, count),
                     None,
@@ -248,7 +244,7 @@ impl Interpreter<'_> {
                 let target =
                     if opcode == Opcode::CallSpread { Target::call } else { Target::construct };
                 let arguments = acc.cast::<ObjectCell>().elements.get().values();
-                self.call::<true>(
+                self.call(true,
                     target(self.get(callee), self.get(receiver)),
                     arguments,
                     None,
@@ -305,15 +301,39 @@ impl Interpreter<'_> {
 
             opcode => {
                 self.save_pc();
-                let outcome = rare::execute::<WIDE>(vm, self.frame, opcode, acc);
+                let outcome = rare::execute(vm, self.frame, opcode, width, acc);
                 self.pc = self.frame().pc.get().0;
                 self.acc = outcome.checked().map_err(|_| Stop::Threw)?;
-                if rare::leaves_frame(opcode) {
+                if opcode.suspends() {
                     self.leave()?;
                 }
             }
         }
         Ok(())
+    }
+
+    /// Goes back to the header of a loop, where compiled code may take over.
+    #[inline(always)]
+    fn repeat(&mut self, (slot, distance): (u32, i32)) -> Flow {
+        self.poll()?;
+        let counter = self.slot::<LoopCounter>(slot);
+        if let Some(left) = counter.countdown.get().checked_sub(1) {
+            counter.countdown.set(left);
+            self.jump_if(true, distance);
+            return Ok(());
+        }
+        self.save_pc();
+        let header = self.offset().wrapping_add_signed(distance);
+        // SAFETY: the frame is the innermost.
+        match unsafe { tier::repeat_loop(self.vm, self.frame, counter, header, distance.unsigned_abs()) } {
+            Continuation::At(offset, pending) => self.continue_at(offset, pending),
+            Continuation::Finished(status) => {
+                // Its handlers have had their turn.
+                self.frame().pc.take();
+                self.acc = status.checked().map_err(|_| Stop::Threw)?;
+                self.leave()
+            }
+        }
     }
 
     #[inline(always)]

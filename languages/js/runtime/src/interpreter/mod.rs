@@ -7,7 +7,7 @@
 //! range and on slots having the kind that their instruction needs.
 
 mod access;
-mod allocate;
+pub mod allocate;
 mod arithmetic;
 mod call;
 mod dispatch;
@@ -16,6 +16,8 @@ mod rare;
 use std::cell::Cell;
 
 use surmise_js_bytecode::{Opcode, OperandKind, OperandReader, Reg, Width};
+
+pub use call::{close_registers, create_receiver, kept_arguments};
 
 use crate::function::{Code, Frame, frame_flag};
 use crate::heap::{Gc, Store, Word};
@@ -35,6 +37,7 @@ enum Stop {
 type Flow<T = ()> = Result<T, Stop>;
 
 /// The state of the loop. Its methods are all inlined, so that it lives in machine registers.
+#[derive(Clone, Copy)]
 struct Interpreter<'a> {
     vm: &'a Vm,
     frame: *mut Frame,
@@ -44,12 +47,12 @@ struct Interpreter<'a> {
 }
 
 /// Reads the operands at the program counter, and moves it past them.
-struct Operands<'a, const WIDE: bool>(&'a mut *const u8);
+struct Operands<'a>(&'a mut *const u8, Width);
 
-impl<const WIDE: bool> OperandReader for Operands<'_, WIDE> {
+impl OperandReader for Operands<'_> {
     #[inline(always)]
     fn read(&mut self, kind: OperandKind) -> u32 {
-        let (at, size) = (*self.0, kind.size(if WIDE { Width::Wide } else { Width::Narrow }));
+        let (at, size) = (*self.0, kind.size(self.1));
         // SAFETY: the instruction has this operand.
         unsafe {
             *self.0 = at.add(size);
@@ -143,6 +146,37 @@ impl<'a> Interpreter<'a> {
         self.pc = self.code().bytecode.get().0.wrapping_add(offset as usize);
     }
 
+    #[inline(always)]
+    fn offset(&self) -> u32 {
+        (self.pc.addr() - self.code().bytecode.get().0.addr()) as u32
+    }
+
+    /// Goes on as [`resume`] says.
+    #[inline(always)]
+    fn continue_at(&mut self, offset: u32, pending: Raw) -> Flow {
+        self.go_to(offset);
+        self.save_pc();
+        self.acc = pending.checked().map_err(|_| Stop::Threw)?;
+        Ok(())
+    }
+
+    /// A copy of the loop's body for all that is rare. It takes the state by value, so that the
+    /// loop's own stays in registers.
+    #[inline(never)]
+    fn step_aside(mut self, width: Width) -> (Self, Flow) {
+        let flow = self.step(width);
+        (self, flow)
+    }
+
+    /// The state for a frame that returns to native code.
+    #[inline(always)]
+    fn entering(vm: &'a Vm, frame: *mut Frame) -> Self {
+        let mut this = Interpreter { vm, frame, pc: std::ptr::null(), feedback: std::ptr::null(), acc: Raw::UNDEFINED };
+        this.frame().flags.update(|flags| flags | frame_flag::ENTRY);
+        this.switch_to(frame);
+        this
+    }
+
     /// Makes the frame say where it is, for stack traces and handlers.
     #[inline(always)]
     fn save_pc(&self) {
@@ -223,27 +257,25 @@ fn unwind(vm: &Vm) -> Option<*mut Frame> {
 /// The frame must be the innermost, with all its registers, and with the contexts that its function
 /// has at that offset, which must start an instruction.
 #[inline(never)]
-pub unsafe extern "C-unwind" fn resume(
+pub unsafe fn resume(
     vm: &Vm,
     frame: *mut Frame,
     offset: u32,
     pending: Raw,
 ) -> Raw {
-    let mut this =
-        Interpreter { vm, frame, pc: std::ptr::null(), feedback: std::ptr::null(), acc: pending };
-    this.frame().flags.update(|flags| flags | frame_flag::ENTRY);
-    this.switch_to(frame);
-    this.go_to(offset);
-    this.save_pc();
-    let mut flow = if pending == Raw::THROWN { Err(Stop::Threw) } else { Ok(()) };
+    let mut this = Interpreter::entering(vm, frame);
+    let mut flow = this.continue_at(offset, pending);
     loop {
         flow = match flow {
             Ok(()) => loop {
-                if let stop @ Err(_) = this.step::<false>() {
+                if let stop @ Err(_) = this.step(Width::Narrow) {
                     break stop;
                 }
             },
-            Err(Stop::Widened) => this.step::<true>(),
+            Err(Stop::Widened) => {
+(this, flow) = this.step_aside(Width::Wide);
+flow
+}
             Err(Stop::Exited) => return this.acc,
             Err(Stop::Threw) => {
                 let Some(frame) = unwind(vm) else { return Raw::THROWN };
@@ -255,10 +287,36 @@ pub unsafe extern "C-unwind" fn resume(
     }
 }
 
-/// The entry of interpreted functions.
+/// Runs the one instruction at an offset, and all that it calls. Gives the accumulator or
+/// [`Raw::THROWN`], and the offset that it goes on to.
+///
+/// # Safety
+///
+/// The frame must be the innermost, and have all that the instruction reads. That must not be a
+/// `Loop` or a `Return`.
+#[inline]
+pub unsafe fn step(vm: &Vm, frame: *mut Frame, offset: u32, acc: Raw) -> (Raw, u32) {
+    let mut this = Interpreter { acc, ..Interpreter::entering(vm, frame) };
+    this.go_to(offset);
+    let (this, flow) = match this.step_aside(Width::Narrow) {
+        (this, Err(Stop::Widened)) => this.step_aside(Width::Wide),
+        stepped => stepped,
+    };
+    match flow {
+        Err(Stop::Threw) => (Raw::THROWN, offset),
+        // SAFETY: the instruction has prepared a frame for its callee.
+        _ if this.frame != frame => (unsafe { resume(vm, this.frame, 0, Raw::UNDEFINED) }, offset),
+        _ => (this.acc, this.offset()),
+    }
+}
+
+/// The entry of the functions of scripts.
 pub unsafe extern "C-unwind" fn enter(vm: &Vm, frame: *mut Frame) -> Raw {
     // SAFETY: an entry gets the innermost frame, which `prepare` completes.
     unsafe {
+        if call::has_compiled_code(vm, (*frame).code()) {
+            return crate::tier::call(vm, frame);
+        }
         if call::prepare(vm, frame).is_err()
             || vm.is_interrupted() && crate::operations::poll(vm) == Raw::THROWN
         {

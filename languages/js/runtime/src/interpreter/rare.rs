@@ -1,6 +1,6 @@
 //! The instructions that are too rare or too slow to be worth room in the loop.
 
-use surmise_js_bytecode::{Accumulator, Instruction, Opcode, Reg};
+use surmise_js_bytecode::{Accumulator, Instruction, Opcode, Reg, Width};
 
 use super::call::kept_arguments;
 use super::{Flow, Interpreter, Operands, Stop, allocate};
@@ -16,30 +16,12 @@ use crate::operations;
 use crate::raw::Raw;
 use crate::vm::Vm;
 
-/// Whether the frame returns the accumulator after an instruction.
-#[inline(always)]
-pub(super) fn leaves_frame(opcode: Opcode) -> bool {
-    matches!(
-        opcode,
-        Opcode::StartGenerator
-            | Opcode::StartAsync
-            | Opcode::Yield
-            | Opcode::YieldResult
-            | Opcode::Await
-    )
-}
-
 /// Runs the instruction whose operands are at the frame's `pc`, and returns the accumulator.
 #[inline(never)]
-pub(super) fn execute<const WIDE: bool>(
-    vm: &Vm,
-    frame: *mut Frame,
-    opcode: Opcode,
-    acc: Raw,
-) -> Raw {
+pub(super) fn execute(vm: &Vm, frame: *mut Frame, opcode: Opcode, width: Width, acc: Raw) -> Raw {
     let mut this = Interpreter { vm, frame, pc: std::ptr::null(), feedback: std::ptr::null(), acc };
     this.switch_to(frame);
-    let instruction = Instruction::decode(opcode, &mut Operands::<WIDE>(&mut this.pc));
+    let instruction = Instruction::decode(opcode, &mut Operands(&mut this.pc, width));
     this.save_pc();
     let cx = Cx::new(vm);
     let kept = matches!(opcode.accumulator(), Accumulator::Reads | Accumulator::Ignores)
@@ -64,7 +46,7 @@ impl Interpreter<'_> {
         let object = |register: Reg| self.get(register).cast::<ObjectCell>();
         let status = match instruction {
             StoreCell(cell) => {
-                self.get(cell).cast::<Variable>().assign(&vm.heap, acc);
+                self.get(cell).cast::<Variable>().assign(vm, acc);
                 acc
             }
             CloneContext => {

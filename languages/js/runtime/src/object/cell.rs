@@ -3,12 +3,16 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
+use rkyv::{Archive, Deserialize, Serialize};
+
 use super::Class;
 use super::property::{Attributes, Property};
 use super::shape::{Pending, Shape, flag};
 use crate::heap::{Field, Gc, Header, Kind, Store, Variable, Visitor};
 use crate::key::Name;
 use crate::raw::Raw;
+use crate::registry::digest;
+use crate::tier::Callee;
 use crate::vm::Vm;
 
 /// An object with more properties than this is taken to be a dictionary, unless the source names them.
@@ -24,9 +28,11 @@ pub struct ObjectCell {
 }
 
 /// Where the slot of a property is.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
 pub enum Location {
+    /// In the object.
     Inline(u32),
+    /// In its overflow store.
     Overflow(u32),
 }
 
@@ -135,7 +141,7 @@ impl Gc<ObjectCell> {
     }
 
     #[inline(never)]
-    fn grow_overflow(self, vm: &Vm, index: u32) {
+    pub fn grow_overflow(self, vm: &Vm, index: u32) {
         let capacity = (index * 2).max(4);
         let values = self.overflow.try_get().map_or(&[][..], |store| store.values());
         let store = Store::copy_of(&vm.heap, values, capacity);
@@ -213,14 +219,14 @@ impl Gc<ObjectCell> {
         let shape = if !old.has(flag::UNIQUE) {
             let shape = old.derive(old.copy_table());
             shape.mark(flag::UNIQUE);
-            vm.add_shape(shape)
+            vm.add_shape(shape, digest((old.key, self.first_function(old))))
         } else if old.has(cached) {
             // Caches keep the old shape alive, but nothing looks at its properties again.
             let shape = old.derive(Rc::clone(&old.table));
             old.count.set(0);
             shape.flags.set(old.flags.get() & !(flag::PRESENCE_CACHED | flag::ABSENCE_CACHED));
             shape.descendants.swap(&old.descendants);
-            vm.add_shape(Shape { generation: old.generation.saturating_add(1), ..shape })
+            vm.replace_shape(old, Shape { generation: old.generation.saturating_add(1), ..shape })
         } else {
             old
         };
@@ -228,10 +234,16 @@ impl Gc<ObjectCell> {
         shape
     }
 
+    /// The function that it is, or one among its first properties. That tells prototypes apart.
+    fn first_function(self, shape: Gc<Shape>) -> Option<Callee> {
+        let values = (0..shape.count.get().min(4)).map(|position| self.read(shape.location(position)));
+        [self.raw()].into_iter().chain(values).find_map(|value| Some(value.callable_code()?.callee()))
+    }
+
     /// Prepares for any change to the shape, and tells those who rely on it as a prototype.
     pub fn reshape(self, vm: &Vm) -> Gc<Shape> {
         let shape = self.own_shape(vm, flag::PRESENCE_CACHED | flag::ABSENCE_CACHED);
-        shape.invalidate_chains();
+        shape.invalidate_chains(vm);
         shape
     }
 
@@ -251,7 +263,7 @@ impl Gc<ObjectCell> {
         let shape = self.own_shape(vm, flag::ABSENCE_CACHED);
         shape.table.borrow_mut().push(property);
         shape.count.set(position + 1);
-        shape.invalidate_chains();
+        shape.invalidate_chains(vm);
     }
 
     /// Writes the value of an existing data property.
@@ -266,11 +278,11 @@ impl Gc<ObjectCell> {
         let location = shape.location(position);
         shape.is_pristine.set(false);
         if attributes.has(Attributes::VARIABLE) {
-            return self.read(location).cast::<Variable>().assign(&vm.heap, value);
+            return self.read(location).cast::<Variable>().assign(vm, value);
         }
         if shape.has(flag::PROTOTYPE) && !attributes.has(Attributes::CHANGING) {
             shape.table.borrow_mut().set_attributes(position, attributes | Attributes::CHANGING);
-            shape.invalidate_chains();
+            shape.invalidate_chains(vm);
         }
         if self.class() == Class::Function
             && shape.properties()[position as usize].key == vm.name(Name::Prototype)
@@ -317,7 +329,7 @@ impl Gc<ObjectCell> {
         let location = self.shape(vm).location(position);
         self.shape(vm).is_pristine.set(false);
         if let Some(variable) = self.read(location).downcast::<Variable>() {
-            variable.assign(&vm.heap, Raw::HOLE);
+            variable.assign(vm, Raw::HOLE);
         }
         self.write(vm, location, Raw::UNDEFINED);
     }

@@ -28,7 +28,7 @@ pub mod kind {
 }
 
 /// The internal slot that holds the length of a sparse array.
-const SPARSE_LENGTH: u32 = 0;
+pub const SPARSE_LENGTH: u32 = 0;
 
 impl Store {
     pub fn new_old_and_empty(heap: &Heap) -> Gc<Store> {
@@ -188,7 +188,7 @@ impl Gc<ObjectCell> {
         }
         self.make_sparse(vm);
         if self.shape(vm).has(flag::PROTOTYPE) {
-            vm.plain_indexed_prototypes.0.fire();
+            vm.plain_indexed_prototypes.0.fire(vm);
         }
         self.add_property(vm, Raw::index_key(index), attributes, value);
         if self.class() == Class::Array && index >= self.array_length() {
@@ -207,7 +207,7 @@ impl Gc<ObjectCell> {
             self.inline(SPARSE_LENGTH).set(Raw::unsigned(elements.len()));
         }
         if shape.has(flag::PROTOTYPE) && elements.len() != 0 {
-            vm.plain_indexed_prototypes.0.fire();
+            vm.plain_indexed_prototypes.0.fire(vm);
         }
         self.set_elements(vm, vm.empty_store.0);
         for (index, value) in (0..).zip(elements.values().iter().map(Cell::get)) {

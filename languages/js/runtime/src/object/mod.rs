@@ -21,11 +21,10 @@ pub use buffer::{ArrayBuffer, MAX_BUFFER_BYTES};
 pub use cell::{Location, ObjectCell};
 pub use class::Class;
 pub use descriptor::Descriptor;
-pub use elements::{MAX_ARRAY_ELEMENTS, kind as element_kind};
-pub use own::{Own, mapped};
+pub use elements::{MAX_ARRAY_ELEMENTS, SPARSE_LENGTH, kind as element_kind};
+pub use own::Own;
 pub use property::{Attributes, Property};
-pub use prototype::{Origin, ShapeIdentity};
-pub use shape::{Shape, Shapes, flag as shape_flag};
+pub use shape::{Pending, Shape, Shapes, flag as shape_flag};
 pub use typed_array::{ElementType, TypedArray, View};
 
 use crate::blueprint::{Blueprint, CommonShape};

@@ -2,66 +2,12 @@
 
 use std::cell::RefMut;
 
-use surmise_js_bytecode::Text;
-
 use super::shape::{Descendants, Pending, Shape, flag};
-use super::{Attributes, Class, Object, ObjectCell};
-use crate::cx::Cx;
-use crate::function::FunctionIdentity;
-use crate::handle::Unpacked;
+use super::{Class, ObjectCell};
 use crate::heap::{Gc, Watch};
-use crate::key::Key;
 use crate::raw::Raw;
+use crate::registry::digest;
 use crate::vm::Vm;
-
-/// Where a prototype was created. It is the same in every run of a program.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Origin {
-    /// Nothing is known.
-    Unknown,
-    /// It is the built-in of this name.
-    Builtin(&'static str),
-    /// It was first used as the prototype of what this constructor creates.
-    Constructor(FunctionIdentity),
-}
-
-/// A description of a shape that holds no address, by which a later run can recognize it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct ShapeIdentity {
-    /// The class of its objects.
-    pub class: Class,
-    /// How many inline slots they have.
-    pub inline_slots: u8,
-    /// Where the prototype comes from, if there is one.
-    pub prototype: Option<Origin>,
-    /// The names of the properties, in order.
-    pub properties: Vec<(Text, Attributes)>,
-}
-
-impl Object<'_> {
-    /// The identity of the object's shape, unless that is unique, has an unknown prototype, or has
-    /// a key that is not a string.
-    pub fn shape_identity(self, cx: &Cx<'_>) -> Option<ShapeIdentity> {
-        let shape = Some(self.gc().full_shape(cx.vm)).filter(|shape| !shape.has(flag::UNIQUE))?;
-        let prototype = shape.prototype().map(|prototype| prototype.shape(cx.vm).origin.get());
-        let name = |key| match Key(cx.root(key)).to_value(cx).unpack() {
-            Unpacked::String(text) => Some(text.to_rust(cx).as_str().into()),
-            _ => None,
-        };
-        let properties = shape
-            .properties()
-            .iter()
-            .map(|it| Some((name(it.key)?, it.attributes)))
-            .collect::<Option<_>>()?;
-        let (class, inline_slots) = (shape.class, shape.inline_slots);
-        (prototype != Some(Origin::Unknown)).then_some(ShapeIdentity {
-            class,
-            inline_slots,
-            prototype,
-            properties,
-        })
-    }
-}
 
 impl Shape {
     fn descendants(&self) -> RefMut<'_, Descendants> {
@@ -70,9 +16,9 @@ impl Shape {
 
     /// Fires the watch of every chain that this shape's object is on.
     #[inline]
-    pub fn invalidate_chains(&self) {
+    pub fn invalidate_chains(&self, vm: &Vm) {
         if self.has(flag::PROTOTYPE) {
-            self.descendants().watches.drain(..).for_each(|watch| watch.fire());
+            self.descendants().watches.drain(..).for_each(|watch| watch.fire(vm));
         }
     }
 }
@@ -91,7 +37,7 @@ impl Gc<ObjectCell> {
         let is_empty_string =
             self.class() == Class::String && self.wrapped_string().is_none_or(|it| it.length == 0);
         if self.class().has_exotic_indices() && !is_empty_string || shape.has_sparse_indices() {
-            vm.plain_indexed_prototypes.0.fire();
+            vm.plain_indexed_prototypes.0.fire(vm);
         }
         shape
     }
@@ -157,7 +103,8 @@ impl Vm {
         known.copied().unwrap_or_else(|| {
             let root = Shape::empty(prototype, class, inline_slots);
             root.pending.set(if is_pending { Pending::Function } else { Pending::None });
-            *roots.push_mut(self.add_shape(root))
+            let seed = digest((holder.map(|it| it.key), class, inline_slots, is_pending));
+            *roots.push_mut(self.add_shape(root, seed))
         })
     }
 
@@ -172,8 +119,7 @@ impl Vm {
         let shape = Shape::empty(prototype, class, class.internal_slots());
         shape.mark(flag::UNIQUE);
         shape.pending.set(Pending::Builtin(blueprint));
-        shape.origin.set(Origin::Builtin(blueprint.name));
-        self.add_shape(shape)
+        self.add_shape(shape, digest(blueprint.name))
     }
 
     /// A watch that holds until the prototype chain of a shape changes.

@@ -10,10 +10,16 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::property::{Attributes, Property, PropertyTable};
-use super::{Class, ObjectCell, Origin};
+use super::typed_array::is_numeric;
+use super::{Class, ObjectCell};
 use crate::blueprint::Blueprint;
+use crate::handle::SymbolCell;
 use crate::heap::{Field, Gc, Header, Kind, NO_SHAPE, Store, Visitor, Watch};
+use crate::key::Name;
 use crate::raw::Raw;
+use crate::registry::{Registry, digest};
+use crate::string::{Chars, StringCell};
+use crate::tier::{Event, ShapeKey};
 use crate::vm::Vm;
 
 /// Roughly what a shape owns outside the heap.
@@ -71,7 +77,8 @@ pub struct Shape {
     /// How often a cache has asked to rely on it since then.
     pub requests: Cell<u8>,
     pub pending: Cell<Pending>,
-    pub origin: Cell<Origin>,
+    /// A unique shape hands its key on to the one that replaces it.
+    pub key: ShapeKey,
     /// Whether this is the shape of a built-in that still has all the properties it was given.
     pub is_pristine: Cell<bool>,
     /// The shape without the last property.
@@ -117,7 +124,6 @@ impl Shape {
             count: self.count.clone(),
             flags: self.flags.clone(),
             pending: self.pending.clone(),
-            origin: self.origin.clone(),
             is_pristine: self.is_pristine.clone(),
             generation: self.generation,
             table,
@@ -138,7 +144,7 @@ impl Shape {
             generation: 0,
             requests: Cell::new(0),
             pending: Cell::new(Pending::None),
-            origin: Cell::new(Origin::Unknown),
+            key: ShapeKey::STRING,
             is_pristine: Cell::new(false),
             parent: None,
             table: Rc::default(),
@@ -172,7 +178,39 @@ impl Shape {
     }
 }
 
+/// A digest of the text of a key, or of a symbol's description.
+fn spelling(vm: &Vm, key: Raw) -> u64 {
+    let text = key.downcast::<SymbolCell>().map_or(key, |symbol| symbol.description.get());
+    text.downcast::<StringCell>().map_or(text.bits(), |text| match text.chars(vm) {
+        Chars::Latin1(bytes) => digest(bytes),
+        Chars::Utf16(units) => digest(units),
+    })
+}
+
 impl Gc<Shape> {
+    /// Whether its table alone says if its objects have a key that is not among their elements.
+    #[inline]
+    pub fn tells_about(self, vm: &Vm, key: Raw) -> bool {
+        let is_special = |names: &[Name]| names.iter().any(|&name| vm.name(name) == key);
+        match (self.pending.get(), self.class) {
+            (Pending::None, Class::Ordinary) => true,
+            (Pending::Builtin(_), _) => false,
+            (Pending::Function, _) => !is_special(&[Name::Length, Name::Name, Name::Prototype]),
+            (_, Class::Proxy | Class::CallableProxy | Class::Namespace) => false,
+            (_, class) if key.is_int() => !class.has_exotic_indices(),
+            (_, Class::Array | Class::String) => !is_special(&[Name::Length]),
+            (_, Class::TypedArray) => !key.downcast::<StringCell>().is_some_and(|it| is_numeric(it.chars(vm))),
+            _ => true,
+        }
+    }
+
+    /// Gives its object its properties, if that is a built-in that has none yet.
+    pub fn populate_builtin(self, vm: &Vm) {
+        if let Pending::Builtin(blueprint) = self.pending.get() {
+            vm.builtin(blueprint).full_shape(vm);
+        }
+    }
+
     pub fn has_transition(self, property: Property) -> bool {
         self.transitions.borrow().contains_key(&property)
     }
@@ -184,7 +222,8 @@ impl Gc<Shape> {
             let table = if is_last { Rc::clone(&self.table) } else { self.copy_table() };
             table.borrow_mut().push(property);
             let count = Cell::new(self.count.get() + 1);
-            vm.add_shape(Shape { parent: Some(self), count, ..self.derive(table) })
+            let seed = digest((self.key, spelling(vm, property.key), property.attributes));
+            vm.add_shape(Shape { parent: Some(self), count, ..self.derive(table) }, seed)
         })
     }
 
@@ -205,6 +244,7 @@ impl Gc<Shape> {
 pub struct Shapes {
     by_id: std::cell::UnsafeCell<Vec<Option<Gc<Shape>>>>,
     free_ids: RefCell<Vec<u32>>,
+    keys: RefCell<Registry<Gc<Shape>>>,
     /// The empty shapes without a prototype.
     pub(super) null_roots: RefCell<Vec<Gc<Shape>>>,
 }
@@ -215,6 +255,7 @@ impl Default for Shapes {
         Shapes {
             by_id: reserved.into(),
             free_ids: RefCell::default(),
+            keys: RefCell::default(),
             null_roots: RefCell::default(),
         }
     }
@@ -232,6 +273,10 @@ impl Shapes {
         self.try_get(id).expect("a live object's shape is live")
     }
 
+    pub fn with_key(&self, key: ShapeKey) -> Option<Gc<Shape>> {
+        self.keys.borrow().by_key.get(&key.0).copied()
+    }
+
     fn edit<R>(&self, edit: impl FnOnce(&mut Vec<Option<Gc<Shape>>>) -> R) -> R {
         // SAFETY: as in `try_get`, and the two callers do not look shapes up while they edit.
         edit(unsafe { &mut *self.by_id.get() })
@@ -243,6 +288,7 @@ impl Shapes {
 
     /// Forgets dead shapes, and the weak references of live ones to what is dead.
     pub fn retain(&self, is_live: impl Fn(Raw) -> bool) {
+        self.keys.borrow_mut().retain(|shape| is_live(shape.raw()));
         self.edit(|by_id| {
             for entry in by_id {
                 let Some(shape) = *entry else { continue };
@@ -261,7 +307,20 @@ impl Shapes {
 }
 
 impl Vm {
-    pub(super) fn add_shape(&self, shape: Shape) -> Gc<Shape> {
+    /// Makes a shape, with a key that comes from how it came about.
+    pub(super) fn add_shape(&self, shape: Shape, seed: u64) -> Gc<Shape> {
+        *self.shapes.keys.borrow_mut().add(seed, |key| self.place_shape(Shape { key: ShapeKey(key), ..shape }))
+    }
+
+    /// Makes a shape that takes the place of a unique one.
+    pub(super) fn replace_shape(&self, old: Gc<Shape>, shape: Shape) -> Gc<Shape> {
+        let shape = self.place_shape(Shape { key: old.key, ..shape });
+        self.shapes.keys.borrow_mut().by_key.insert(old.key.0, shape);
+        shape
+    }
+
+    fn place_shape(&self, shape: Shape) -> Gc<Shape> {
+        self.announce(Event::Shape(shape.key));
         self.heap.note_external(EXTERNAL_SIZE);
         self.shapes.edit(|by_id| {
             let id = self.shapes.free_ids.borrow_mut().pop().unwrap_or_else(|| {

@@ -167,7 +167,7 @@ impl View {
 }
 
 /// Whether CanonicalNumericIndexString finds a number in a string.
-fn is_numeric(chars: Chars<'_>) -> bool {
+pub(super) fn is_numeric(chars: Chars<'_>) -> bool {
     let could_be =
         chars.get(0).is_some_and(|first| matches!(first as u8, b'0'..=b'9' | b'-' | b'I' | b'N'));
     could_be

@@ -16,8 +16,10 @@ use crate::heap::Kind;
 use crate::number::{power, to_int32};
 use crate::raw::Raw;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// An operator with two operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
+#[expect(missing_docs, reason = "the names say what each does")]
 pub enum Binary {
     Add,
     Subtract,
@@ -36,7 +38,7 @@ pub enum Binary {
 impl Binary {
     /// The result for two integers, if it is an integer and quick to find.
     #[inline(always)]
-    pub fn on_ints(self, left: i32, right: i32) -> Option<i32> {
+    pub(crate) fn on_ints(self, left: i32, right: i32) -> Option<i32> {
         match self {
             Binary::Add => left.checked_add(right),
             Binary::Subtract => left.checked_sub(right),
@@ -59,7 +61,7 @@ impl Binary {
     }
 
     #[inline(always)]
-    pub fn on_doubles(self, left: f64, right: f64) -> Raw {
+    pub(crate) fn on_doubles(self, left: f64, right: f64) -> Raw {
         match self {
             Binary::Add => Raw::double(left + right),
             Binary::Subtract => Raw::double(left - right),
@@ -145,8 +147,8 @@ pub fn binary<'s>(
     mut right: Value<'s>,
     feedback: &Operands,
 ) -> Completion<'s> {
-    feedback.record(left);
-    feedback.record(right);
+    feedback.record(left.raw());
+    feedback.record(right.raw());
     if operator == Binary::Add {
         left = left.to_primitive(cx, Hint::Default)?;
         right = right.to_primitive(cx, Hint::Default)?;
@@ -157,7 +159,9 @@ pub fn binary<'s>(
     }
     let (left, right) = (left.to_numeric(cx)?, right.to_numeric(cx)?);
     if let Some((left, right)) = left.as_number().zip(right.as_number()) {
-        return Ok(Value::from(operator.on_doubles(left, right).as_number()));
+        let result = Value::from(operator.on_doubles(left, right).as_number());
+        feedback.note_result(result.raw());
+        return Ok(result);
     }
     let (left, right) = left
         .as_bigint()
@@ -166,8 +170,10 @@ pub fn binary<'s>(
     cx.bigint(operator.on_bigints(cx, left.value(), right.value())?).map(Value::from)
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// An operator with one operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
+#[expect(missing_docs, reason = "the names say what each does")]
 pub enum Unary {
     Increment,
     Decrement,
@@ -179,7 +185,7 @@ pub enum Unary {
 
 impl Unary {
     #[inline(always)]
-    pub fn on_int(self, operand: i32) -> Option<i32> {
+    pub(crate) fn on_int(self, operand: i32) -> Option<i32> {
         match self {
             Unary::Increment => operand.checked_add(1),
             Unary::Decrement => operand.checked_sub(1),
@@ -190,7 +196,7 @@ impl Unary {
     }
 
     #[inline(always)]
-    pub fn on_double(self, operand: f64) -> Raw {
+    pub(crate) fn on_double(self, operand: f64) -> Raw {
         match self {
             Unary::Increment => Raw::number(operand + 1.0),
             Unary::Decrement => Raw::number(operand - 1.0),
@@ -207,11 +213,13 @@ pub fn unary<'s>(
     operand: Value<'s>,
     feedback: &Operands,
 ) -> Completion<'s> {
-    feedback.record(operand);
+    feedback.record(operand.raw());
     let operand = operand.to_numeric(cx)?;
     let result = match (operator, operand.as_bigint().map(|it| it.value())) {
         (Unary::ToNumber, _) | (_, None) => {
-            return Ok(operator.on_double(operand.to_number(cx)?).as_number().into());
+            let result = Value::from(operator.on_double(operand.to_number(cx)?).as_number());
+            feedback.note_result(result.raw());
+            return Ok(result);
         }
         (Unary::Increment, Some(integer)) => integer + 1,
         (Unary::Decrement, Some(integer)) => integer - 1,
@@ -222,8 +230,10 @@ pub fn unary<'s>(
     cx.bigint(result).map(Value::from)
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// A comparison.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
+#[expect(missing_docs, reason = "the names say what each does")]
 pub enum Relation {
     Equal,
     Identical,
@@ -235,7 +245,7 @@ pub enum Relation {
 
 impl Relation {
     #[inline(always)]
-    pub fn holds<T: PartialOrd>(self, left: T, right: T) -> bool {
+    pub(crate) fn holds<T: PartialOrd>(self, left: T, right: T) -> bool {
         match self {
             Relation::Equal | Relation::Identical => left == right,
             Relation::Less => left < right,
@@ -253,8 +263,8 @@ pub fn compare<'s>(
     right: Value<'s>,
     feedback: &Operands,
 ) -> Result<bool> {
-    feedback.record(left);
-    feedback.record(right);
+    feedback.record(left.raw());
+    feedback.record(right.raw());
     match relation {
         Relation::Identical => Ok(left.is_identical(cx, right)),
         Relation::Equal => left.is_loosely_equal(cx, right),

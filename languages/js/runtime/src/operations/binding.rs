@@ -112,7 +112,7 @@ pub fn throw_error(cx: &mut Cx<'_>, message: Value<'_>, is_reference_error: bool
 /// Names the callee as the source does, if it is written as a name.
 pub fn throw_not_callable(cx: &mut Cx<'_>, callee: Value<'_>, is_construction: bool) -> Result<()> {
     let what = if is_construction { "a constructor" } else { "a function" };
-    let position = cx.vm.stack.frames().next().and_then(|frame| frame.source_position());
+    let position = cx.vm.running().next().and_then(|frame| frame.source_position());
     match position.map(|(source, position)| source.identifier_at(position)) {
         None | Some("") => Err(cx.expected(what, callee)),
         Some(name) => Err(cx.type_error(format_args!("{name} is not {what}"))),

@@ -1,6 +1,6 @@
 //! The generic operations: the complete meaning of each instruction, without its fast paths.
 //!
-//! The interpreter and compiled code call them through the functions in this file. Each takes the
+//! The interpreter calls them through the functions in this file. Each takes the
 //! VM and raw operands, and returns its result or [`Raw::THROWN`]. Each may collect.
 
 pub mod arithmetic;
@@ -67,17 +67,12 @@ macro_rules! operations {
     ($($module:ident::$name:ident($($operand:ident: $type:ty),*);)+) => {
         $(
             #[inline(never)]
-            pub extern "C-unwind" fn $name(vm: &Vm, $($operand: $type),*) -> Raw {
+            pub fn $name(vm: &Vm, $($operand: $type),*) -> Raw {
                 let cx = &mut Cx::new(vm);
                 $(let $operand = $operand.root(cx);)*
                 status($module::$name(cx, $($operand),*))
             }
         )+
-
-        /// The name and the address of each operation.
-        pub fn addresses() -> Vec<(&'static str, *const ())> {
-            vec![$((stringify!($name), $name as *const ())),+]
-        }
     };
 }
 

@@ -43,9 +43,9 @@ pub extern "C" fn probe_load(vm: &Vm, receiver: Raw, cache: &PropertyCache) -> R
 
 /// Stores through any entry that needs no call, and says whether there was one.
 #[inline(never)]
-pub extern "C" fn probe_store(vm: &Vm, receiver: Raw, value: Raw, cache: &PropertyCache) -> bool {
+pub extern "C" fn probe_store(vm: &Vm, receiver: Raw, value: Raw, cache: &PropertyCache) -> u32 {
     known_entry(cache, &vm.stub_cache.stores, receiver)
-        .is_some_and(|entry| entry.store(vm, receiver, value))
+        .is_some_and(|entry| entry.store(vm, receiver, value)).into()
 }
 
 fn remember(
@@ -146,7 +146,7 @@ pub fn define_named<'s>(
 
 /// A keyed load that is not of a plain element but runs no JavaScript. Returns the hole otherwise.
 #[inline(never)]
-pub extern "C" fn probe_keyed(vm: &Vm, receiver: Raw, key: Raw, feedback: &Keyed) -> Raw {
+pub fn probe_keyed(vm: &Vm, receiver: Raw, key: Raw, feedback: &Keyed) -> Raw {
     let Some(key) = key.as_key(vm) else { return Raw::HOLE };
     if let Some(object) = receiver.downcast::<ObjectCell>() {
         match key.key_index() {
@@ -260,14 +260,22 @@ fn ordinary_instance_of(vm: &Vm, value: Raw, target: Raw) -> Option<bool> {
         .cached_data(target, vm.name(Name::Prototype))
         .filter(|_| is_plain)?
         .downcast::<ObjectCell>()?;
-    let Some(mut object) = value.downcast::<ObjectCell>() else { return Some(false) };
-    while !object.class().is_proxy() {
-        match object.shape(vm).prototype() {
-            Some(next) if next != prototype => object = next,
-            found => return Some(found.is_some()),
+    value.inherits_from(vm, prototype)
+}
+
+impl Raw {
+    /// Whether this is an object with `prototype` on its chain, unless a proxy would have to tell.
+    #[inline]
+    pub fn inherits_from(self, vm: &Vm, prototype: Gc<ObjectCell>) -> Option<bool> {
+        let Some(mut object) = self.downcast::<ObjectCell>() else { return Some(false) };
+        while !object.class().is_proxy() {
+            match object.shape(vm).prototype() {
+                Some(next) if next != prototype => object = next,
+                found => return Some(found.is_some()),
+            }
         }
+        None
     }
-    None
 }
 
 pub fn instance_of<'s>(cx: &mut Cx<'s>, value: Value<'s>, target: Value<'s>) -> Result<bool> {

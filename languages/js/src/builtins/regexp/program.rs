@@ -109,7 +109,7 @@ fn build(pattern: &[u32], flags: &[u8]) -> std::result::Result<regress::Regex, S
     let outline = Outline::of(pattern);
     let stack = (64 << 10) + outline.depth * (16 << 10) + outline.alternatives * 1024;
     let options = regress::Flags::new(flags.iter().map(|&flag| flag.into()));
-    stacker::maybe_grow(stack, stack, || {
+    surmise_js_bytecode::native_stack::with_room(stack, stack, || {
         regress::Regex::from_unicode(pattern.iter().copied(), options)
     })
     .map_err(|error| error.to_string())

@@ -12,7 +12,7 @@ pub static CONSTRUCTOR: Blueprint = Blueprint::function(
     NativeFunction::constructor("String", 1, construct),
     &[
         Member::prototype(&PROTOTYPE),
-        Member::method("fromCharCode", 1, from_char_code),
+        Member::known(Builtin::FromCharCode, "fromCharCode", 1, from_char_code),
         Member::method("fromCodePoint", 1, from_code_point),
         Member::method("raw", 1, raw),
     ],
@@ -23,8 +23,8 @@ pub static PROTOTYPE: Blueprint = Blueprint::object(
     &[
         Member::object("constructor", &CONSTRUCTOR),
         Member::method("at", 1, at),
-        Member::method("charAt", 1, char_at),
-        Member::method("charCodeAt", 1, char_code_at),
+        Member::known(Builtin::CharAt, "charAt", 1, char_at),
+        Member::known(Builtin::CharCodeAt, "charCodeAt", 1, char_code_at),
         Member::method("codePointAt", 1, code_point_at),
         Member::method("concat", 1, concat),
         Member::method("endsWith", 1, ends_with),
