@@ -49,6 +49,12 @@ pub struct Run {
     /// Stop with status 1 after this many seconds
     #[arg(long, value_name = "SECONDS", value_parser = crate::timeout::parse_seconds)]
     pub timeout: Option<Duration>,
+    /// Describe each compilation, inlining decision and deoptimization of JavaScript
+    #[arg(long)]
+    pub trace: bool,
+    /// Test the JavaScript VM in a way that must change no result
+    #[arg(long, value_enum)]
+    pub stress: Option<Stress>,
     /// Tell a profiler or a debugger about the compiled code
     #[arg(long = "tool", value_enum, value_name = "TOOL")]
     pub tools: Vec<Tool>,
@@ -61,12 +67,22 @@ pub struct Run {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Tier {
-    /// As suits the language: WebAssembly and IR are compiled before they run
+    /// As suits the language: JavaScript is optimized once it is hot, and all else before it runs
     Auto,
     /// Interpret only (JavaScript and IR)
     Interp,
     /// Optimize as early as possible
     Eager,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Stress {
+    /// Make guards fail that would hold
+    Guards,
+    /// Invalidate compiled code while it runs
+    Invalidation,
+    /// Collect garbage at every safepoint
+    Collection,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

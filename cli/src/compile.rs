@@ -32,13 +32,13 @@ pub fn run(arguments: &Compile, stats: &mut Stats) -> Result<ExitCode> {
     if only.is_some() && matches!(emit, Emit::Obj | Emit::Archive | Emit::Bytecode) {
         refuse("`--only` is for `--emit asm`, `ir` or `html`");
     }
-    if javascript::is_javascript(file) != (*emit == Emit::Bytecode) {
-        refuse("JavaScript, and nothing else, compiles to `--emit bytecode`");
-    } else if *emit == Emit::Bytecode {
-        let path = output_path(arguments)?;
-        let written = write_to(&path, javascript::bytecode(file)?);
+    if javascript::is_javascript(file) {
+        let (path, text) = (output_path(arguments)?, javascript::show(arguments, stats)?);
+        let written = write_to(&path, |output| output.write_all(&text));
         written.with_context(|| format!("cannot write {}", path.display()))?;
         return Ok(ExitCode::SUCCESS);
+    } else if *emit == Emit::Bytecode {
+        refuse("only JavaScript compiles to `--emit bytecode`");
     }
     let options = arguments.compiling.options();
     let target = arguments.target.unwrap_or(options.target);

@@ -25,7 +25,7 @@ pub fn run(arguments: &Run, stats: &mut Stats) -> Result<ExitCode> {
     }
     let file = Path::new(&arguments.command[0]);
     if javascript::is_javascript(file) {
-        return javascript::run(file);
+        return javascript::run(file, arguments, stats);
     }
     let compiler = cache::compiler(&arguments.compiling, arguments.compiling.options());
     let compiler = progress::show(compiler);

@@ -12,18 +12,21 @@ pub struct Stats {
     functions: usize,
     cache_hits: usize,
     code_bytes: usize,
+    /// Only JavaScript speculates and inlines.
+    javascript: surmise_js::Stats,
     pub timings: Timings,
 }
 
 impl Default for Stats {
     fn default() -> Self {
-        let (compile_time, timings) = Default::default();
+        let (compile_time, javascript, timings) = Default::default();
         Self {
             started: Instant::now(),
             compile_time,
             functions: 0,
             cache_hits: 0,
             code_bytes: 0,
+            javascript,
             timings,
         }
     }
@@ -33,9 +36,14 @@ impl Stats {
     /// Notes that compiling has ended. It began with reading the file, and `functions` includes
     /// those from the cache.
     pub fn record(&mut self, compiler: &Compiler, functions: usize, code_bytes: usize) {
-        let (compile_time, timings) = (self.started.elapsed(), compiler.timings());
-        let cache_hits = compiler.cache_hits();
-        *self = Self { compile_time, functions, cache_hits, code_bytes, timings, ..*self };
+        (self.compile_time, self.timings) = (self.started.elapsed(), compiler.timings());
+        (self.functions, self.cache_hits, self.code_bytes) = (functions, compiler.cache_hits(), code_bytes);
+    }
+
+    pub fn record_javascript(&mut self, stats: surmise_js::Stats) {
+        (self.compile_time, self.timings) = (stats.compile_time, stats.timings.clone());
+        (self.functions, self.cache_hits) = (stats.functions_compiled + stats.cache_hits, stats.cache_hits);
+        (self.code_bytes, self.javascript) = (stats.code_bytes, stats);
     }
 
     pub fn record_code(&mut self, compiler: &Compiler, functions: &[CompiledFunction]) {
@@ -47,16 +55,19 @@ impl Stats {
         let phases = self.timings.phases().iter();
         let phases: Map<_, _> =
             phases.map(|&(name, time)| (name.into(), milliseconds(time).into())).collect();
-        // No language of this command speculates or inlines.
+        let javascript = &self.javascript;
         json!({
             "functions_compiled": self.functions.saturating_sub(self.cache_hits),
             "cache_hits": self.cache_hits,
             "code_bytes": self.code_bytes,
             "compile_ms": milliseconds(self.compile_time),
-            "inlined_calls": 0,
-            "diamonds": 0,
-            "osr_entries": 0,
-            "deopts": 0,
+            "inlined_calls": javascript.inlined_calls,
+            "diamonds": javascript.diamonds,
+            "osr_entries": javascript.osr_entries,
+            "deopts": javascript.deopts,
+            "most_deopts": javascript.most_deopts,
+            "failed_compilations": javascript.failed_compilations,
+            "scripts_parsed": javascript.scripts_parsed,
             "phases_ms": phases,
         })
     }

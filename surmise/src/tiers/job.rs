@@ -8,7 +8,7 @@ use surmise_ir::{Builder, Declarations, Function, SignatureId, Symbol};
 use surmise_passes::Remark;
 use surmise_passes::vm::Vm;
 
-use crate::{Error, Session};
+use crate::{Error, Session, Unit};
 
 /// The function that a snapshot was taken for.
 #[derive(Clone, Copy, Debug)]
@@ -40,6 +40,21 @@ pub trait Snapshot: Vm + Send + 'static {
     }
 }
 
+impl dyn Snapshot {
+    /// Builds its root, ready to be optimized with all that it knows.
+    ///
+    /// # Errors
+    /// With the first mistake that it makes with the builder.
+    pub fn build_in<'s, 'a>(&'s self, session: &'s mut Session<'a>) -> Result<Unit<'s, 'a>, Error> {
+        let Root { symbol, signature, locals } = self.root();
+        let unit = session.build(self.declarations(), symbol, signature, locals, |builder| {
+            self.build_root(builder);
+            Ok::<_, Error>(())
+        });
+        Ok(unit?.with_vm(self))
+    }
+}
+
 impl<S: Snapshot> From<S> for Box<dyn Snapshot> {
     fn from(snapshot: S) -> Self {
         Box::new(snapshot)
@@ -65,14 +80,9 @@ pub struct Compiled {
 
 pub(super) fn run(session: &mut Session<'_>, snapshot: &dyn Snapshot, keeps_ir: bool) -> Compiled {
     let (started, declarations) = (Instant::now(), Arc::clone(snapshot.declarations()));
-    let (Root { symbol, signature, locals }, mut remarks, mut ir) =
-        (snapshot.root(), Vec::new(), None);
-    let built = session.build(&declarations, symbol, signature, locals, |builder| {
-        snapshot.build_root(builder);
-        Ok::<_, Error>(())
-    });
-    let code = built.and_then(|unit| {
-        let unit = unit.with_vm(snapshot).optimize()?;
+    let (mut remarks, mut ir) = (Vec::new(), None);
+    let code = snapshot.build_in(session).and_then(|unit| {
+        let unit = unit.optimize()?;
         (remarks, ir) = (unit.remarks().to_vec(), keeps_ir.then(|| unit.function().clone()));
         unit.compile()
     });

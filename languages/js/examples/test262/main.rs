@@ -1,7 +1,7 @@
 //! Runs the tests of a test262 checkout, and compares the failures with the known ones.
 //!
 //! ```sh
-//! cargo run --release -p surmise-js --example test262 -- CHECKOUT [--stress] [PREFIX]...
+//! cargo run --release -p surmise-js --example test262 -- CHECKOUT [--eager] [--stress] [PREFIX]...
 //! ```
 //!
 //! It fails if a test fails that `known-failures.txt` does not list, or if a listed one passes.
@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Mutex;
 
-use surmise_js::Options;
+use surmise_js::{Options, Tiering};
 
 const KNOWN_FAILURES: &str = include_str!("known-failures.txt");
 const SUITES: [&str; 3] = ["annexB", "built-ins", "language"];
@@ -90,10 +90,15 @@ fn main() -> io::Result<ExitCode> {
         &arguments.next().ok_or_else(|| io::Error::other("expected the path of a checkout"))?,
     )
     .canonicalize()?;
-    let (stress, prefixes): (Vec<_>, Vec<_>) =
-        arguments.partition(|argument| argument == "--stress");
+    let (flags, prefixes): (Vec<_>, Vec<_>) = arguments.partition(|it| it.starts_with("--"));
     let mut options = Options::default();
-    options.stress_collector = !stress.is_empty();
+    for flag in flags {
+        match flag.as_str() {
+            "--eager" => options.tiering = Tiering::Eager,
+            "--stress" => options.stress_collector = true,
+            _ => return Err(io::Error::other(format!("there is no option {flag}"))),
+        }
+    }
 
     let (root, mut tests) = (checkout.join("test"), Vec::new());
     SUITES.iter().try_for_each(|suite| find_tests(&root.join(suite), &mut tests))?;

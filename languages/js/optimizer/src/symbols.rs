@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use surmise::ir::{Declarations, Entity, Heap, Symbol};
 use surmise_js_bytecode::{Constant, Instruction, SlotKind, Text};
-use surmise_js_runtime::tier::{Callee, Fact, Function, FunctionKey, GlobalPlan, Helper, Input, Known, Plan, Recipe, Site, SiteKey};
+use surmise_js_runtime::tier::{Callee, Fact, Function, FunctionKey, GlobalPlan, Helper, Input, Known, Plan, Recipe, Shapes, Site, SiteKey};
 
 use crate::world::World;
 
@@ -196,7 +196,7 @@ impl<'a> Declaring<'a> {
                     self.callee(callee, &text);
                 }
             }
-            Site::Named { ref cases, .. } => {
+            Site::Named(Shapes { ref cases, .. }) => {
                 for &case in cases {
                     self.add(Recipe::Shape(case.shape), "shape");
                     self.fact(Fact::Access(named.like, case), &text);

@@ -41,7 +41,7 @@ pub fn encode<'s>(cx: &mut Cx<'s>, value: Value<'s>, kept: &str) -> Completion<'
 pub fn decode<'s>(cx: &mut Cx<'s>, value: Value<'s>, kept: &str) -> Completion<'s> {
     let (chars, mut output, mut index) = (value.to_string(cx)?.chars(cx), StringBuilder::new(), 0);
     while let Some(unit) = chars.get(index) {
-        if unit != b'%'.into() {
+        if unit != u16::from(b'%') {
             output.push_unit(unit);
             index += 1;
             continue;

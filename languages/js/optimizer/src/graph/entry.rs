@@ -4,7 +4,7 @@ use surmise::ir::Type::{Ptr, Tagged};
 use surmise::ir::{Access, Heap, Op, Resume, Value};
 use surmise_js_bytecode::{Reg, SlotKind};
 use surmise_js_runtime::layout::{cells, context, frame};
-use surmise_js_runtime::tier::{Helper, Plan, REGISTER_ARGUMENTS, Site, local};
+use surmise_js_runtime::tier::{Helper, Plan, REGISTER_ARGUMENTS, Shapes, Site, local};
 
 use super::Graph;
 use crate::analysis::{local_count, local_of};
@@ -74,7 +74,7 @@ impl Graph<'_, '_> {
     /// Whether it calls other compiled code by itself. All else goes through the VM, which checks.
     fn may_recurse(&self) -> bool {
         let has_accessor = |(_, site): &(u32, Site)| {
-            matches!(site, Site::Named { cases, .. } if cases.iter().any(|case| matches!(case.plan, Plan::Accessor(_))))
+            matches!(site, Site::Named(Shapes { cases, .. }) if cases.iter().any(|case| matches!(case.plan, Plan::Accessor(_))))
         };
         self.function.bytecode.slots.contains(&SlotKind::Call) || self.function.profile.sites.iter().any(has_accessor)
     }

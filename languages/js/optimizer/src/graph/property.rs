@@ -4,7 +4,7 @@ use surmise::ir::Type::{I32, Tagged};
 use surmise::ir::{Access, Heap, Op, Reason, Resume, Value};
 use surmise_js_bytecode::Instruction;
 use surmise_js_runtime::layout::{cells, header, objects};
-use surmise_js_runtime::tier::{Case, Fact, Helper, Known, Location, Plan, Recipe, ShapeKey, Site, local};
+use surmise_js_runtime::tier::{Case, Fact, Helper, Known, Location, Plan, Recipe, ShapeKey, Shapes, Site, local};
 
 use super::call::Invocation;
 use super::{Form, Graph};
@@ -32,7 +32,7 @@ impl Graph<'_, '_> {
     }
 
     pub(super) fn named(&mut self, receiver: Value, slot: u32) -> Form {
-        let Some(Site::Named { cases, is_partial }) = self.site(slot) else { return Form::Unvisited };
+        let Some(Site::Named(Shapes { cases, is_partial })) = self.site(slot) else { return Form::Unvisited };
         if cases.is_empty() || *is_partial && cases.len() >= MEGAMORPHIC_CASES {
             return Form::Generic;
         } else if *is_partial {

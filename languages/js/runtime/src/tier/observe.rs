@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use surmise_js_bytecode::SlotKind;
 
 use super::plans::{Global, Receivers};
-use super::{Calls, Case, GlobalPlan, Instance, Keyed, Profile, ShapeKey, Site};
+use super::{Calls, Case, GlobalPlan, Instance, Keyed, Profile, ShapeKey, Shapes, Site};
 use crate::feedback::{CacheState, CallSite, GlobalCache, PropertyCache, Slot};
 use crate::function::Code;
 use crate::heap::{Gc, STRING_SHAPE};
@@ -58,7 +58,7 @@ fn observe(vm: &Vm, kind: SlotKind, slot: Slot<'_>, earlier: Option<&Site>) -> O
 
 fn named(vm: &Vm, kind: SlotKind, cache: &PropertyCache, earlier: Option<&Site>) -> Option<Site> {
     let (before, was_partial) = match earlier {
-        Some(Site::Named { cases, is_partial }) => (&cases[..], *is_partial),
+        Some(Site::Named(Shapes { cases, is_partial })) => (&cases[..], *is_partial),
         _ if cache.state.get() == CacheState::Uninitialized => return None,
         _ => (&[][..], false),
     };
@@ -80,7 +80,7 @@ fn named(vm: &Vm, kind: SlotKind, cache: &PropertyCache, earlier: Option<&Site>)
             _ => is_partial = true,
         }
     }
-    Some(Site::Named { cases, is_partial })
+    Some(Site::Named(Shapes { cases, is_partial }))
 }
 
 fn global(vm: &Vm, kind: SlotKind, cache: &GlobalCache, earlier: Option<&Site>) -> Option<Site> {

@@ -153,6 +153,15 @@ pub mod seen {
     pub const NUMERIC: u16 = NUMBER | LEFT_DOUBLE | RIGHT_DOUBLE | DOUBLE_RESULT;
 }
 
+/// What a named access has met.
+#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Shapes {
+    /// Its shapes, the most frequent first.
+    pub cases: Vec<Case>,
+    /// Whether there were others too.
+    pub is_partial: bool,
+}
+
 /// What a call has met.
 #[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
 pub struct Calls {
@@ -172,12 +181,7 @@ pub enum Site {
     /// What it has [`seen`].
     Operands(u16),
     /// A named access.
-    Named {
-        /// Its shapes, the most frequent first.
-        cases: Vec<Case>,
-        /// Whether there were others too.
-        is_partial: bool,
-    },
+    Named(Shapes),
     /// A keyed access or an iteration.
     Keyed(Keyed),
     /// A global variable, unless it needs a lookup.

@@ -2,7 +2,7 @@
 
 use surmise_js_bytecode::Constant;
 
-use super::{Callee, Fact, Function, FunctionKey, Input, Jit, Plan, Site, Unit, Unvisited, observe};
+use super::{Callee, Fact, Function, FunctionKey, Input, Jit, Plan, Shapes, Site, Unit, Unvisited, observe};
 use crate::blueprint::CommonShape;
 use crate::function::Code;
 use crate::heap::Gc;
@@ -81,7 +81,7 @@ fn callees(caller: &Function) -> Vec<(FunctionKey, bool)> {
     for (_, site) in &caller.profile.sites {
         match site {
             Site::Call(site) => found.extend(&site.targets),
-            Site::Named { cases, .. } => found.extend(cases.iter().filter_map(|case| match case.plan {
+            Site::Named(Shapes { cases, .. }) => found.extend(cases.iter().filter_map(|case| match case.plan {
                 Plan::Accessor(callee) => Some((callee, calls)),
                 _ => None,
             })),

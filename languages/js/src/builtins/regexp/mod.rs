@@ -78,7 +78,7 @@ pub fn is_regexp<'s>(cx: &mut Cx<'s>, value: Value<'s>) -> Result<bool> {
 }
 
 pub fn has_flag(cx: &Cx<'_>, flags: Str<'_>, flag: u8) -> bool {
-    flags.chars(cx).units().any(|unit| unit == flag.into())
+    flags.chars(cx).units().any(|unit| unit == u16::from(flag))
 }
 
 /// RegExpCreate.
