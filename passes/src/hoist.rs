@@ -88,6 +88,8 @@ impl Hoist {
                 Defines::Nothing => 0,
                 _ if !effects.writes.is_empty() => 0,
                 _ if effects.depends_on_control => usize::from(runs_first),
+                // The loop may be what defines a late object.
+                _ if nodes.args[node].iter().any(|&arg| nodes.ops[arg] == Op::Object) => 0,
                 _ => DEPTH_LIMIT,
             };
             let is_invariant = |&id: &LoopId| {

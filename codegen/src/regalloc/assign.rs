@@ -313,9 +313,9 @@ impl Assigner<'_> {
     fn locate_roots(&mut self) {
         if !self.allocation.roots.is_empty() {
             let file = &mut self.memory.file;
-            // A heap constant is in no stack map, so it is loaded anew after a collection.
+            // The callee may move a heap constant, which is in no stack map, or define a late symbol.
             for reg in file.occupied {
-                if self.nodes.ops[file.value(reg)] == Op::Object {
+                if matches!(self.nodes.ops[file.value(reg)], Op::Object | Op::Symbol | Op::Id) {
                     file.release(reg);
                 }
             }

@@ -46,8 +46,10 @@ impl Graph<'_, '_> {
     /// Calls a helper that has an effect, unless it gives zero.
     pub(super) fn attempt_effect(&mut self, helper: Helper, args: &[Value]) {
         let is_done = self.help(helper, args);
+        // After an effect there may be no guard, which a test could make fail.
+        let guesses = std::mem::replace(&mut self.guesses, false);
         self.check(is_done, Reason::HELPER);
-        self.is_repeatable = false;
+        (self.guesses, self.is_repeatable) = (guesses, false);
     }
 
     /// Builds an attempt at the instruction, if a helper can make one.
