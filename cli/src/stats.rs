@@ -61,6 +61,7 @@ impl Stats {
             "cache_hits": self.cache_hits,
             "code_bytes": self.code_bytes,
             "compile_ms": milliseconds(self.compile_time),
+            "functions_optimized": javascript.functions_optimized,
             "inlined_calls": javascript.inlined_calls,
             "diamonds": javascript.diamonds,
             "osr_entries": javascript.osr_entries,

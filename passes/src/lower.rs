@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 use surmise_ir::{
-    Access, Block, Builder, BuilderMemory, Column, Declarations, Effects, Error, Function, Heap,
+    Access, Block, Builder, BuilderMemory, Column, Declarations, Effects, Entity, Error, Function, Heap,
     Immediate, Node, Nodes, Op, Reason, Rewriter, Symbol, Type, Value,
 };
 
@@ -176,10 +176,7 @@ impl<'a> Expansion<'a> {
         }
         let result = result.map_err(|error| blame(self.op.info().name, error.to_string()))?;
         let nodes = &rewriter.function().nodes;
-        let acting = nodes
-            .ops
-            .keys()
-            .skip(first)
+        let acting = (first..nodes.len()).map(Node::new)
             .filter(|&it| nodes.ops[it].is_call() || nodes.ops[it].is_managed());
         for inner in acting.map(|inner| Effects::of(nodes, declarations, inner)) {
             let declared = Effects::of(nodes, declarations, node);

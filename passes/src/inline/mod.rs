@@ -1,8 +1,9 @@
 //! Replaces calls of a method's `entry` by the method's own code.
 //!
 //! Each round decides about all such calls, hottest first, and then splices the callees in.
-//! Simplifying afterwards carries types into them and out of their results, which may tell the
-//! next round more targets. The rounds and all work on callees are bounded by the [`Budget`].
+//! Simplifying afterwards carries types into them and out of their results, which may tell more
+//! targets. That walks the whole function, so it waits until no call with one sure target is left.
+//! The rounds and all work on callees are bounded by the [`Budget`].
 
 mod callees;
 mod casts;
@@ -111,6 +112,8 @@ struct Account {
     built: usize,
     assumes: bool,
     is_resumable: bool,
+    /// Callees have been spliced in since the function was last simplified.
+    is_untidy: bool,
 }
 
 struct Inliner<'a> {
@@ -140,9 +143,14 @@ impl Inline {
             Account { is_resumable: is_resumable(function, declarations), ..Account::default() };
         let mut inliner = Inliner { memory: self, function, declarations, vm, account };
         let mut rounds = 0;
-        while rounds < ROUNDS && inliner.round()? {
-            rounds += 1;
+        while rounds < ROUNDS {
+            match inliner.round()? {
+                true => rounds += 1,
+                false if inliner.tidy() => {}
+                false => break,
+            }
         }
+        inliner.tidy();
         inliner.finish(if rounds == ROUNDS { Refusal::Deep } else { Refusal::Unknown });
         Ok(rounds > 0)
     }
@@ -155,6 +163,9 @@ impl Inliner<'_> {
         let mut found: Vec<_> = sites
             .filter_map(|site| Some((site, Targets::of(self.function, self.vm, site)?)))
             .collect();
+        if self.account.is_untidy {
+            found.retain(|(_, targets)| targets.is_sure());
+        }
         found.sort_by_key(|(_, targets)| Reverse(targets.calls));
         let mut plans = Vec::new();
         for (site, targets) in found {
@@ -168,11 +179,19 @@ impl Inliner<'_> {
         plans.sort_by_key(|plan| Reverse((plan.site.block, plan.site.position)));
         let lookups = LookupUses::count(self.function);
         plans.into_iter().try_for_each(|plan| self.dispatch(plan, &lookups))?;
-        let Inline { pruner, tidy, remarks, .. } = self.memory;
-        pruner.run(self.function);
-        tidy.run(self.function, self.declarations, self.vm);
-        remarks.extend(tidy.simplify.remarks());
+        self.memory.pruner.run(self.function);
+        self.account.is_untidy = true;
         Ok(true)
+    }
+
+    /// Simplifies the function if it has changed, and tells whether it had.
+    fn tidy(&mut self) -> bool {
+        let (Inline { tidy, remarks, .. }, is_untidy) = (&mut *self.memory, std::mem::take(&mut self.account.is_untidy));
+        if is_untidy {
+            tidy.run(self.function, self.declarations, self.vm);
+            remarks.extend(tidy.simplify.remarks());
+        }
+        is_untidy
     }
 
     /// The calls that are not decided yet.

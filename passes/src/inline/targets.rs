@@ -21,6 +21,7 @@ pub(super) struct Targets {
     pub(super) is_complete: bool,
     /// Whether some of the feedback was left out.
     pub(super) is_cut: bool,
+    is_of_methods: bool,
     pub(super) calls: u64,
 }
 
@@ -33,15 +34,22 @@ pub(super) struct Case {
 }
 
 impl Targets {
+    /// Whether knowing more about the caller is unlikely to tell another target. A lookup in a class
+    /// may yet turn out to need no test.
+    pub(super) fn is_sure(&self) -> bool {
+        self.key.is_none() || self.is_of_methods && self.is_complete && self.cases.len() == 1
+    }
+
     pub(super) fn of(function: &Function, vm: &dyn Vm, site: Site) -> Option<Self> {
         let (caller, position) = source(function, site.call);
         let Feedback { kind, mut counts, is_partial } = vm.feedback(caller, position);
+        let is_of_methods = kind == Seen::Methods;
         let calls = counts.iter().map(|&(_, count)| u64::from(count)).sum();
         if let Some(method) = symbol(&function.nodes, site.method) {
             // A VM need not count a call whose target it knows.
             let calls = if counts.is_empty() { u64::MAX } else { calls };
             let cases = vec![Case { method, keys: SmallVec::new(), calls }];
-            return Some(Self { key: None, cases, is_complete: true, is_cut: false, calls });
+            return Some(Self { key: None, cases, is_complete: true, is_cut: false, is_of_methods, calls });
         }
 
         counts.sort_by_key(|&(_, count)| Reverse(count));
@@ -56,7 +64,7 @@ impl Targets {
                 cases,
                 is_complete: !is_partial,
                 is_cut: false,
-                calls,
+ is_of_methods, calls,
             });
         }
 
@@ -78,6 +86,6 @@ impl Targets {
         }
         cases.sort_by_key(|case| Reverse(case.calls));
         let key = Some(lookup.map_or(site.method, |(class, _)| class));
-        Some(Self { key, cases, is_complete, is_cut, calls })
+        Some(Self { key, cases, is_complete, is_cut, is_of_methods, calls })
     }
 }

@@ -12,18 +12,22 @@ use crate::function::{Code, Mode};
 use crate::heap::Gc;
 use crate::vm::Vm;
 
-/// A function is hot after this many calls, or as much work in its loops.
-const HOT_CALLS: i32 = 1000;
+/// A program's first functions are hot after this many calls, or as much work in their loops.
+const HOT_CALLS: i32 = 2000;
+/// Each this many compilations add as much again: where time is spread over many functions, few of
+/// them repay being compiled.
+const COMPILATIONS_PER_STEP: usize = 6;
+const MAX_STEPS: usize = 20;
 /// A loop reports to the tier after each this many iterations.
 const ITERATIONS_PER_TICK: u16 = 64;
-/// A loop is hot once one call has run this many bytes of it, for each byte of its function.
-const HOT_LOOP_WORK: usize = 1000;
 
 /// How often calls try to install cached code, each time after twice as many.
 const CACHE_ATTEMPTS: u32 = 9;
 
 /// A function's first versions leave out what has never run.
 const PRUNED_VERSIONS: u32 = 3;
+/// Once this many versions of a function have given up, it guesses nothing.
+const MAX_EXITS: u32 = 7;
 /// This version of a unit is its last, and guesses nothing.
 const LAST_VERSION: u32 = 9;
 
@@ -36,6 +40,8 @@ pub struct History {
     pub(super) cached: Vec<Option<u32>>,
     /// How often the unit with each entry has been compiled.
     pub(super) versions: BTreeMap<Option<u32>, u32>,
+    /// How often it has used up its budget of calls.
+    steps: usize,
     /// How often calls have looked for code from the cache.
     attempts: u32,
     pub(super) failures: Vec<u32>,
@@ -105,7 +111,19 @@ impl Gc<Code> {
         }
         let patience = jit.patience(self, None);
         patience.inspect(|&calls| self.budget.set(calls.min(budget)));
-        jit.find(vm, self, None, patience.is_none()).is_some()
+        jit.find(vm, self, None, patience.is_none() && jit.is_hot(vm, self)).is_some()
+    }
+
+    /// Notes that a version of it has given up, and gives the number of those that have.
+    pub(super) fn count_exit(self, vm: &Vm, jit: &Jit) -> u32 {
+        let history = &mut *self.link(vm).history.borrow_mut();
+        history.exits += 1;
+        if history.exits == MAX_EXITS {
+            // Its other entries would each get to fail too.
+            let versions = history.versions.keys().filter_map(|&entry| jit.tiers.code(self.unit(entry)));
+            versions.for_each(|version| jit.tiers.runtime().discard(version));
+        }
+        history.exits
     }
 
     /// Accounts for some iterations of a loop of `length` bytes, and gives its code if it has any.
@@ -121,7 +139,7 @@ impl Gc<Code> {
         counter.ticks.set(if is_same_call { counter.ticks.get().saturating_add(1) } else { 0 });
         let (size, work) = (linked.bytecode.code.len(), usize::from(ITERATIONS_PER_TICK) * length as usize);
         self.spend((work / size) as i32);
-        let needed = (HOT_LOOP_WORK * size / work).clamp(8, 4096);
+        let needed = (HOT_CALLS as usize * size / work).clamp(64, 4096);
         let is_hot = tiering == Tiering::Eager || usize::from(counter.ticks.get()) >= needed;
         let version = self.version_at(vm, header, is_hot);
         if version.is_some() {
@@ -161,9 +179,17 @@ impl Gc<Code> {
 
 impl Jit {
     /// Whether an earlier run found this unit hot, and this run has not compiled it.
-    fn is_cached(&self, code: Gc<Code>, entry: Option<u32>) -> bool {
+    pub(super) fn is_cached(&self, code: Gc<Code>, entry: Option<u32>) -> bool {
         let history = code.function().linked().history.borrow();
         history.earlier.hot.contains(&entry) && !history.versions.contains_key(&entry)
+    }
+
+    /// Whether a function that has used up its budget once more is to be compiled.
+    fn is_hot(&self, vm: &Vm, code: Gc<Code>) -> bool {
+        let history = &mut *code.function().linked().history.borrow_mut();
+        history.steps += 1;
+        let needed = (self.tiers.stats().functions_compiled / COMPILATIONS_PER_STEP).min(MAX_STEPS);
+        history.steps > needed || history.was_hot() || history.versions.contains_key(&None) || vm.options.tiering == Tiering::Eager
     }
 
     /// How long to go on without compiling a unit whose cached code may only be waiting for
@@ -186,9 +212,6 @@ impl Jit {
         } else {
             self.tiers.retry(unit, &link);
         }
-        if self.tiers.code(unit).is_some() {
-            self.counts.borrow_mut().from_cache += usize::from(self.is_cached(code, entry));
-        }
         let snapshot = || {
             let unvisited = (is_hot && code.fits_optimizer()).then(|| next_version(vm, code, entry))??;
             self.start_background(vm);
@@ -205,8 +228,8 @@ fn next_version(vm: &Vm, code: Gc<Code>, entry: Option<u32>) -> Option<Unvisited
     *version += 1;
     let has_feedback = vm.options.tiering != Tiering::Eager || *version > 1;
     match *version {
-        LAST_VERSION => Some(Unvisited::Generic),
-        LAST_VERSION.. => None,
+        version if version > LAST_VERSION => None,
+        version if version == LAST_VERSION || history.exits >= MAX_EXITS => Some(Unvisited::Generic),
         _ if has_feedback && history.exits < PRUNED_VERSIONS => Some(Unvisited::Pruned),
         _ => Some(Unvisited::Profiled),
     }

@@ -78,16 +78,23 @@ impl<'a> Link<'a> {
         Link { vm, jit, bindings: RefCell::default() }
     }
 
-    fn resolve(&self, code: &CompiledFunction, notes: &[u8]) -> Option<Vec<(u32, Binding)>> {
+    fn resolve(&self, unit: Unit, code: &CompiledFunction, notes: &[u8]) -> Option<Vec<(u32, Binding)>> {
         let (Link { vm, jit, .. }, notes) = (self, read_notes(notes)?);
         jit.stubs(vm)?;
-        // The frames of inlined functions need their bytecode, and their closures their names.
-        for inlined in code.metadata.speculation.iter().flat_map(|tables| &tables.inlined) {
-            let index = notes.binary_search_by_key(&inlined.callee.index(), |it| it.0 as usize).ok()?;
+        let inlined = code.metadata.speculation.iter().flat_map(|tables| &tables.inlined);
+        let function = |symbol: Symbol| {
+            let index = notes.binary_search_by_key(&symbol.index(), |it| it.0 as usize).ok()?;
             let Recipe::Function(key) = notes[index].1 else { return None };
-            jit.code(vm, key)?.link(vm);
+            // The frames of inlined functions need their bytecode, and their closures their names.
+            jit.code(vm, key).inspect(|code| _ = code.link(vm))
+        };
+        let symbols = [code.symbol].into_iter().chain(inlined.map(|it| it.callee));
+        let functions: Vec<_> = symbols.map(function).collect::<Option<_>>()?;
+        let bindings = notes.iter().map(|&(symbol, recipe)| Some((symbol, jit.bind(vm, recipe)?))).collect::<Option<_>>()?;
+        if jit.is_cached(functions[0], unit.entry) {
+            jit.report_cached(functions.into_iter());
         }
-        notes.into_iter().map(|(symbol, recipe)| Some((symbol, jit.bind(vm, recipe)?))).collect()
+        Some(bindings)
     }
 }
 
@@ -111,8 +118,8 @@ unsafe impl Binder<Unit> for Link<'_> {
 }
 
 impl Linker<Unit> for Link<'_> {
-    fn prepare(&self, _: Unit, code: &CompiledFunction, notes: &[u8]) -> bool {
-        self.resolve(code, notes).map(|bindings| self.bindings.replace(bindings)).is_some()
+    fn prepare(&self, unit: Unit, code: &CompiledFunction, notes: &[u8]) -> bool {
+        self.resolve(unit, code, notes).map(|bindings| self.bindings.replace(bindings)).is_some()
     }
 
     fn compiled(&self, unit: Unit, compiled: &Compiled) {

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use rustc_hash::FxHashSet;
 use surmise::Timings;
 use surmise::ir::{Entity, Reason};
 use surmise::tiers::Compiled;
 
 use super::link::read_notes;
-use super::{Jit, Recipe, Unit};
+use super::{FunctionKey, Jit, Recipe, Unit};
 use crate::function::Code;
 use crate::heap::Gc;
 use crate::string::StringCell;
@@ -19,7 +20,10 @@ use crate::vm::Vm;
 pub struct Stats {
     /// The compilations. A function may be compiled more than once, and for several entries.
     pub functions_compiled: usize,
-    /// The functions and loops that were entered with code from the cache.
+    /// The functions that those were for.
+    pub functions_optimized: usize,
+    /// The functions that an earlier run optimized, and that have run as code from the cache: on
+    /// their own, or inlined in one that did.
     pub cache_hits: usize,
     /// The compilations that ended in an error, and left their function to the interpreter.
     pub failed_compilations: usize,
@@ -45,7 +49,8 @@ pub struct Stats {
 
 #[derive(Default)]
 pub(super) struct Counts {
-    pub from_cache: usize,
+    optimized: FxHashSet<FunctionKey>,
+    from_cache: FxHashSet<FunctionKey>,
     failed_compilations: usize,
     most_exits: u32,
 }
@@ -72,6 +77,7 @@ impl Gc<Code> {
 impl Jit {
     pub(super) fn report_compiled(&self, vm: &Vm, unit: Unit, compiled: &Compiled) {
         self.counts.borrow_mut().failed_compilations += usize::from(compiled.code.is_err());
+        self.counts.borrow_mut().optimized.insert(unit.function);
         let Some((tracer, code)) = vm.tier.tracer.get().zip(self.code(vm, unit.function)) else { return };
         let place = unit.entry.map_or_else(|| code.place(code.function().info.span.start), |it| code.place_of_offset(vm, it));
         let what = format!("{place}: {}{}", code.describe(vm), if unit.entry.is_some() { ", from here" } else { "" });
@@ -91,12 +97,18 @@ impl Jit {
         }
     }
 
+    /// Notes that code from the cache is about to be entered, which holds these functions.
+    pub(super) fn report_cached(&self, functions: impl Iterator<Item = Gc<Code>>) {
+        let was_hot = |code: &Gc<Code>| !code.function().linked().history.borrow().earlier.hot.is_empty();
+        self.counts.borrow_mut().from_cache.extend(functions.filter(was_hot).map(|code| code.function().key()));
+    }
+
     /// Notes that the code of `root` has given up at an offset of `code`.
     pub(super) fn report_exit(&self, vm: &Vm, root: Gc<Code>, code: Gc<Code>, offset: u32, reason: Reason) {
         if reason != Reason::INVALIDATED {
-            let (exits, most) = (&mut root.link(vm).history.borrow_mut().exits, &mut self.counts.borrow_mut().most_exits);
-            *exits += 1;
-            *most = (*most).max(*exits);
+            let exits = root.count_exit(vm, self);
+            let most = &mut self.counts.borrow_mut().most_exits;
+            *most = exits.max(*most);
         }
         let why = match reason {
             Reason::OVERFLOW => "a result is no 32-bit integer",
@@ -122,7 +134,8 @@ impl Vm {
         let (tiers, runtime, counts) = (jit.tiers.stats(), jit.tiers.runtime().stats(), jit.counts.borrow());
         Stats {
             functions_compiled: tiers.functions_compiled,
-            cache_hits: counts.from_cache,
+            cache_hits: counts.from_cache.len(),
+            functions_optimized: counts.optimized.len(),
             failed_compilations: counts.failed_compilations,
             code_bytes: runtime.code_bytes,
             compile_time: tiers.compile_time,
