@@ -43,8 +43,12 @@ pub fn run(file: &Path, arguments: &Run, stats: &mut Stats) -> Result<ExitCode> 
         Tier::Eager => Tiering::Eager,
     };
     match arguments.stress {
-        Some(Stress::Guards) => options.stress = Some(surmise_js::Stress::Guards(STRESS_PERIOD.try_into()?)),
-        Some(Stress::Invalidation) => options.stress = Some(surmise_js::Stress::Invalidation(STRESS_PERIOD.try_into()?)),
+        Some(Stress::Guards) => {
+            options.stress = Some(surmise_js::Stress::Guards(STRESS_PERIOD.try_into()?))
+        }
+        Some(Stress::Invalidation) => {
+            options.stress = Some(surmise_js::Stress::Invalidation(STRESS_PERIOD.try_into()?))
+        }
         stress => options.stress_collector = stress == Some(Stress::Collection),
     }
     let mut engine = Engine::with_options(options);
@@ -72,16 +76,25 @@ pub fn show(arguments: &Compile, stats: &mut Stats) -> Result<Vec<u8>> {
     let (file, goal) = (&arguments.file, goal(&arguments.file).unwrap_or(Goal::Script));
     let (name, source) = (file.to_string_lossy(), read(file)?);
     match arguments.emit {
-        Emit::Bytecode => return Ok(Unit::parse(Source::new(name, source), goal)?.to_string().into()),
+        Emit::Bytecode => {
+            return Ok(Unit::parse(Source::new(name, source), goal)?.to_string().into());
+        }
         Emit::Asm | Emit::Ir => {}
         _ => refuse("JavaScript compiles to `--emit asm`, `ir` or `bytecode`"),
     }
     // Profiles serve every target, so the engine opens the cache as a run on this machine does.
     let options = arguments.compiling.options();
-    let compiler = Compiler::new(Options { target: arguments.target.unwrap_or(options.target), ..options.clone() });
+    let compiler = Compiler::new(Options {
+        target: arguments.target.unwrap_or(options.target),
+        ..options.clone()
+    });
     let mut engine = Engine::new();
     engine.set_compiler(cache::compiler(&arguments.compiling, options));
-    let mut snapshots = engine.enter(|cx| cx.snapshots(&name, source, goal).map_err(|thrown| Error::from_thrown(cx, thrown))).map_err(|error| anyhow!("{error}"))?;
+    let mut snapshots = engine
+        .enter(|cx| {
+            cx.snapshots(&name, source, goal).map_err(|thrown| Error::from_thrown(cx, thrown))
+        })
+        .map_err(|error| anyhow!("{error}"))?;
     if let Some(text) = &arguments.only {
         snapshots.retain(|it| it.declarations().symbol_name(it.root().symbol).contains(text));
         ensure!(!snapshots.is_empty(), "no function's name holds `{text}`");

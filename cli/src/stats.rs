@@ -37,12 +37,14 @@ impl Stats {
     /// those from the cache.
     pub fn record(&mut self, compiler: &Compiler, functions: usize, code_bytes: usize) {
         (self.compile_time, self.timings) = (self.started.elapsed(), compiler.timings());
-        (self.functions, self.cache_hits, self.code_bytes) = (functions, compiler.cache_hits(), code_bytes);
+        (self.functions, self.cache_hits, self.code_bytes) =
+            (functions, compiler.cache_hits(), code_bytes);
     }
 
     pub fn record_javascript(&mut self, stats: surmise_js::Stats) {
         (self.compile_time, self.timings) = (stats.compile_time, stats.timings.clone());
-        (self.functions, self.cache_hits) = (stats.functions_compiled + stats.cache_hits, stats.cache_hits);
+        (self.functions, self.cache_hits) =
+            (stats.functions_compiled + stats.cache_hits, stats.cache_hits);
         (self.code_bytes, self.javascript) = (stats.code_bytes, stats);
     }
 

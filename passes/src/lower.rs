@@ -5,8 +5,8 @@
 
 use smallvec::SmallVec;
 use surmise_ir::{
-    Access, Block, Builder, BuilderMemory, Column, Declarations, Effects, Entity, Error, Function, Heap,
-    Immediate, Node, Nodes, Op, Reason, Rewriter, Symbol, Type, Value,
+    Access, Block, Builder, BuilderMemory, Column, Declarations, Effects, Entity, Error, Function,
+    Heap, Immediate, Node, Nodes, Op, Reason, Rewriter, Symbol, Type, Value,
 };
 
 use crate::forwarding::Forwarding;
@@ -176,7 +176,8 @@ impl<'a> Expansion<'a> {
         }
         let result = result.map_err(|error| blame(self.op.info().name, error.to_string()))?;
         let nodes = &rewriter.function().nodes;
-        let acting = (first..nodes.len()).map(Node::new)
+        let acting = (first..nodes.len())
+            .map(Node::new)
             .filter(|&it| nodes.ops[it].is_call() || nodes.ops[it].is_managed());
         for inner in acting.map(|inner| Effects::of(nodes, declarations, inner)) {
             let declared = Effects::of(nodes, declarations, node);

@@ -45,11 +45,18 @@ pub fn check_js_text(text: &str) -> Stats {
 
     let (expected, _) = run(text, interpreted, None);
     let kept = cache.path().join("cache");
-    let runs = [("cold", eager.clone(), Some(&*kept)), ("warm", eager, Some(&*kept)), ("stressed", stressed, None)];
+    let runs = [
+        ("cold", eager.clone(), Some(&*kept)),
+        ("warm", eager, Some(&*kept)),
+        ("stressed", stressed, None),
+    ];
     let [cold, ..] = runs.map(|(name, options, cache)| {
         let (log, stats) = run(text, options, cache);
         let difference = log.lines().zip(expected.lines()).enumerate().find(|(_, (a, b))| a != b);
-        assert!(log == expected, "the {name} run differs from the interpreter's at {difference:?}:\n{text}");
+        assert!(
+            log == expected,
+            "the {name} run differs from the interpreter's at {difference:?}:\n{text}"
+        );
         assert_eq!(stats.failed_compilations, 0, "in the {name} run of:\n{text}");
         stats
     });
@@ -58,9 +65,15 @@ pub fn check_js_text(text: &str) -> Stats {
 
 /// What a program has logged.
 fn run(text: &str, options: Options, cache: Option<&Path>) -> (String, Stats) {
-    let mut compiler = Compiler::new(surmise::Options { jobs: NonZeroUsize::MIN, verify: true, ..Default::default() });
+    let mut compiler = Compiler::new(surmise::Options {
+        jobs: NonZeroUsize::MIN,
+        verify: true,
+        ..Default::default()
+    });
     if let Some(folder) = cache {
-        compiler = Store::open(folder).and_then(|store| compiler.with_cache(store)).expect("the cache opens");
+        compiler = Store::open(folder)
+            .and_then(|store| compiler.with_cache(store))
+            .expect("the cache opens");
     }
     let mut engine = Engine::with_options(options);
     engine.set_compiler(compiler);

@@ -113,7 +113,8 @@ impl BytecodeFlow {
         let instruction = self.instructions.get(index);
         let handler = instruction.and_then(|it| self.live_at(it.handler?));
         let has_run = resume != Resume::Before;
-        let jumps = instruction.filter(|_| has_run).map_or(&[][..], |_| &self.targets[Index::new(index)]);
+        let jumps =
+            instruction.filter(|_| has_run).map_or(&[][..], |_| &self.targets[Index::new(index)]);
         let next = self.live.get(index + usize::from(has_run));
         let live: SmallVec<[_; 2]> =
             next.into_iter().chain(jumps.iter().filter_map(|&to| self.live_at(to))).collect();

@@ -255,7 +255,11 @@ impl State {
             self.assumptions.get_mut(assumption).map(|dependents| dependents.remove(&code));
         }
         for &(index, key) in &installed.waiting {
-            if self.awaited.get_mut(&key).is_some_and(|cells| cells.remove(&(code, index)) && cells.is_empty()) {
+            if self
+                .awaited
+                .get_mut(&key)
+                .is_some_and(|cells| cells.remove(&(code, index)) && cells.is_empty())
+            {
                 self.awaited.remove(&key);
             }
         }

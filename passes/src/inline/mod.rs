@@ -186,7 +186,8 @@ impl Inliner<'_> {
 
     /// Simplifies the function if it has changed, and tells whether it had.
     fn tidy(&mut self) -> bool {
-        let (Inline { tidy, remarks, .. }, is_untidy) = (&mut *self.memory, std::mem::take(&mut self.account.is_untidy));
+        let (Inline { tidy, remarks, .. }, is_untidy) =
+            (&mut *self.memory, std::mem::take(&mut self.account.is_untidy));
         if is_untidy {
             tidy.run(self.function, self.declarations, self.vm);
             remarks.extend(tidy.simplify.remarks());

@@ -49,7 +49,14 @@ impl Targets {
             // A VM need not count a call whose target it knows.
             let calls = if counts.is_empty() { u64::MAX } else { calls };
             let cases = vec![Case { method, keys: SmallVec::new(), calls }];
-            return Some(Self { key: None, cases, is_complete: true, is_cut: false, is_of_methods, calls });
+            return Some(Self {
+                key: None,
+                cases,
+                is_complete: true,
+                is_cut: false,
+                is_of_methods,
+                calls,
+            });
         }
 
         counts.sort_by_key(|&(_, count)| Reverse(count));
@@ -64,7 +71,8 @@ impl Targets {
                 cases,
                 is_complete: !is_partial,
                 is_cut: false,
- is_of_methods, calls,
+                is_of_methods,
+                calls,
             });
         }
 

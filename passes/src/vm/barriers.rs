@@ -29,7 +29,13 @@ pub struct CardMarking {
 }
 
 impl WriteBarrier for CardMarking {
-    fn after_store(&self, builder: &mut Builder<'_>, object: Value, _: Value, _: &dyn Fn(&mut Builder<'_>) -> Value) {
+    fn after_store(
+        &self,
+        builder: &mut Builder<'_>,
+        object: Value,
+        _: Value,
+        _: &dyn Fn(&mut Builder<'_>) -> Value,
+    ) {
         let address = builder.convert(Op::Bitcast, Type::Ptr, object);
         let index = builder.binary_with(Op::ShrU, address, self.shift.into());
         let table = load_from_thread(builder, Type::Ptr, self.table);

@@ -24,7 +24,12 @@ impl<U: Copy> Kept<U> {
         let names: Vec<_> = added.map(|it| declarations.symbol_name(it).to_owned()).collect();
         // What an earlier version has left in the other layer is out of date.
         self.remove(unit);
-        match (self.layer, rkyv::to_bytes::<Failure>(&(names, compiled.notes.clone())), &compiled.ir, &compiled.code) {
+        match (
+            self.layer,
+            rkyv::to_bytes::<Failure>(&(names, compiled.notes.clone())),
+            &compiled.ir,
+            &compiled.code,
+        ) {
             (Layer::Ir, Ok(notes), Some(ir), _) => self.cache.put_ir(key, declarations, ir, &notes),
             (Layer::Code, Ok(notes), _, Ok(code)) => self.cache.put_code(key, code, &notes),
             _ => {}

@@ -197,7 +197,8 @@ impl<U: Copy + Ord + Send + 'static> Tiers<U> {
         if let Some(snapshot) = is_due.then(snapshot).flatten().map(S::into) {
             self.versions.borrow_mut().insert(unit, Version::Compiling);
             let keeps_ir = self.keeps_ir;
-            let job = move |session: &mut Session<'_>| (unit, job::run(session, &*snapshot, keeps_ir));
+            let job =
+                move |session: &mut Session<'_>| (unit, job::run(session, &*snapshot, keeps_ir));
             let mut background = self.background.borrow_mut();
             match &mut *background {
                 Some(background) => background.submit(job),

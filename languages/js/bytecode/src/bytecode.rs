@@ -178,7 +178,10 @@ impl Bytecode {
     }
 
     /// The same, from the instruction that starts at an offset on.
-    pub fn instructions_from(&self, offset: u32) -> impl Iterator<Item = (Range<u32>, Instruction)> {
+    pub fn instructions_from(
+        &self,
+        offset: u32,
+    ) -> impl Iterator<Item = (Range<u32>, Instruction)> {
         let mut reader = SliceReader { rest: &self.code[offset as usize..], width: Width::Narrow };
         let offset = |reader: &SliceReader| (self.code.len() - reader.rest.len()) as u32;
         std::iter::from_fn(move || {

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use rkyv::{Archive, Deserialize, Serialize};
 use oxc_ast::ast::{ArrowFunctionExpression, Class, Function, Program};
+use rkyv::{Archive, Deserialize, Serialize};
 
 use crate::scope::ScopeId;
 

@@ -1,7 +1,7 @@
 //! The imports and exports of a module.
 
-use rkyv::{Archive, Deserialize, Serialize};
 use oxc_ast::ast::*;
+use rkyv::{Archive, Deserialize, Serialize};
 
 use crate::function::Syntax;
 use crate::scope::{Analysis, DEFAULT_EXPORT, Scope, ScopeKind, Storage, declared_names};

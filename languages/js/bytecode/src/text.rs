@@ -5,7 +5,9 @@ use std::fmt;
 use rkyv::{Archive, Deserialize, Serialize};
 
 /// A sequence of UTF-16 code units, which need not be well formed.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Archive, Serialize, Deserialize)]
+#[derive(
+    Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Archive, Serialize, Deserialize,
+)]
 pub struct Text(Box<[u16]>);
 
 impl Text {

@@ -37,7 +37,8 @@ impl Placed {
             Instruction::Switch(table) => Some(&bytecode.switch_tables[table as usize]),
             _ => None,
         };
-        let cases = table.into_iter().flat_map(|table| table.targets.iter().chain([&table.default]));
+        let cases =
+            table.into_iter().flat_map(|table| table.targets.iter().chain([&table.default]));
         self.instruction.target(self.end).into_iter().chain(cases.copied())
     }
 
@@ -45,8 +46,14 @@ impl Placed {
     pub fn context_depth(self) -> Option<u32> {
         use Instruction::*;
         match self.instruction {
-            LoadCaptured(depth, _) | LoadCapturedChecked(depth, ..) | StoreCaptured(depth, _) => Some(depth),
-            PushContext(_) | CreateClosure(_) | CreateClass(..) | CallEval(..) | CreateMappedArguments(_) => Some(0),
+            LoadCaptured(depth, _) | LoadCapturedChecked(depth, ..) | StoreCaptured(depth, _) => {
+                Some(depth)
+            }
+            PushContext(_)
+            | CreateClosure(_)
+            | CreateClass(..)
+            | CallEval(..)
+            | CreateMappedArguments(_) => Some(0),
             instruction => instruction.to_parts().0.suspends().then_some(0),
         }
     }
@@ -59,7 +66,10 @@ impl Placed {
         let looks_outside = self.context_depth().is_some_and(|depth| depth >= self.contexts);
         let makes_arguments = matches!(instruction, CreateArguments | CreateMappedArguments(_));
         [
-            (local::CALLEE, looks_outside || suspends || makes_arguments || instruction == LoadCallee),
+            (
+                local::CALLEE,
+                looks_outside || suspends || makes_arguments || instruction == LoadCallee,
+            ),
             (local::NEW_TARGET, suspends || matches!(instruction, LoadNewTarget | CheckNew)),
             (local::ARGUMENTS, makes_arguments || matches!(instruction, CreateRest(_))),
         ]
@@ -90,13 +100,20 @@ fn index_of(instructions: &[Placed], offset: u32) -> usize {
 
 impl Analysis {
     pub fn of(bytecode: &Bytecode) -> Analysis {
-        let place = |(range, instruction): (std::ops::Range<u32>, _)| {
-            Placed { instruction, offset: range.start, end: range.end, contexts: 0, catches: false, is_target: false }
+        let place = |(range, instruction): (std::ops::Range<u32>, _)| Placed {
+            instruction,
+            offset: range.start,
+            end: range.end,
+            contexts: 0,
+            catches: false,
+            is_target: false,
         };
         let mut instructions: Vec<_> = bytecode.instructions().map(place).collect();
         for handler in &bytecode.handlers {
             let index = index_of(&instructions, handler.target);
-            instructions.get_mut(index).into_iter().for_each(|it| (it.contexts, it.catches, it.is_target) = (handler.context_depth, true, true));
+            instructions.get_mut(index).into_iter().for_each(|it| {
+                (it.contexts, it.catches, it.is_target) = (handler.context_depth, true, true)
+            });
         }
         // Each instruction is first reached from an earlier one, or as a handler.
         for index in 0..instructions.len() {
@@ -106,7 +123,8 @@ impl Analysis {
                 Instruction::PopContext => placed.contexts.saturating_sub(1),
                 _ => placed.contexts,
             };
-            let next = (!placed.instruction.to_parts().0.ends_path()).then_some((placed.end, false));
+            let next =
+                (!placed.instruction.to_parts().0.ends_path()).then_some((placed.end, false));
             for (offset, jumps) in placed.targets(bytecode).map(|to| (to, true)).chain(next) {
                 let place = if jumps { index_of(&instructions, offset) } else { index + 1 };
                 let Some(successor) = instructions.get_mut(place) else { continue };
@@ -117,9 +135,10 @@ impl Analysis {
             }
         }
         let mut remaining = instructions.iter();
-        let flow = BytecodeFlow::new(bytecode.code.len() as u32, local_count(bytecode), |_, step| {
-            remaining.next().into_iter().for_each(|placed| placed.describe(bytecode, step));
-        });
+        let flow =
+            BytecodeFlow::new(bytecode.code.len() as u32, local_count(bytecode), |_, step| {
+                remaining.next().into_iter().for_each(|placed| placed.describe(bytecode, step));
+            });
         Analysis { instructions, flow }
     }
 

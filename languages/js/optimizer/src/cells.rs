@@ -20,7 +20,10 @@ pub const fn header_bits(offset: i32, byte: u8) -> i64 {
 /// The word of a new cell.
 pub const fn new_header(kind: u8, variant: u8, extra: u8) -> i32 {
     let state = header_bits(header::STATE, tag::YOUNG);
-    (kind as i64 | state | header_bits(header::VARIANT, variant) | header_bits(header::EXTRA, extra)) as i32
+    (kind as i64
+        | state
+        | header_bits(header::VARIANT, variant)
+        | header_bits(header::EXTRA, extra)) as i32
 }
 
 pub trait Cells {

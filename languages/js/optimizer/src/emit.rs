@@ -51,7 +51,8 @@ impl Emit for Builder<'_> {
     }
 
     fn is_nullish(&mut self, tagged: Value) -> Value {
-        let [is_null, is_undefined] = [value::NULL, value::UNDEFINED].map(|bits| self.is(tagged, bits));
+        let [is_null, is_undefined] =
+            [value::NULL, value::UNDEFINED].map(|bits| self.is(tagged, bits));
         self.binary(Op::Or, is_null, is_undefined)
     }
 

@@ -36,7 +36,8 @@ pub struct Heaps {
 
 impl Heaps {
     pub fn declare(heaps: &mut ir::Heaps) -> Result<Heaps, Error> {
-        let (named, indexed) = (heaps.child(Heap::WORLD, "named")?, heaps.child(Heap::WORLD, "indexed")?);
+        let (named, indexed) =
+            (heaps.child(Heap::WORLD, "named")?, heaps.child(Heap::WORLD, "indexed")?);
         Ok(Heaps {
             named,
             shape: heaps.child(named, "shape")?,
@@ -71,10 +72,11 @@ impl Heaps {
             GrowOverflow => (self.named, self.overflow),
             StoreElement => (Heap::WORLD, self.indexed),
             NextKey => (Heap::WORLD, self.enumeration),
-            LoadNamed | LoadPrivate | LoadKeyed | HasOwn | HasProperty | InstanceOf | PrototypeOf
-            | CloneContext | NewInstance | GatherArguments | FrameArguments | RestElements => (Heap::WORLD, nothing),
-            Add | Compare | IsIdentical | IsTruthy | TypeOf | Character | NewContext | ToInt32 | Remainder
-            | Power | Sin | Cos | Exp | Log => (nothing, nothing),
+            LoadNamed | LoadPrivate | LoadKeyed | HasOwn | HasProperty | InstanceOf
+            | PrototypeOf | CloneContext | NewInstance | GatherArguments | FrameArguments
+            | RestElements => (Heap::WORLD, nothing),
+            Add | Compare | IsIdentical | IsTruthy | TypeOf | Character | NewContext | ToInt32
+            | Remainder | Power | Sin | Cos | Exp | Log => (nothing, nothing),
         }
     }
 }

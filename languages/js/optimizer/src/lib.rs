@@ -29,7 +29,9 @@ struct Shared(Arc<World>);
 
 /// An optimizer for one machine. With `counts_guards`, its guards fail when the machine says so.
 pub fn new(counts_guards: bool) -> Box<dyn Optimizer> {
-    Box::new(Shared(World::new(counts_guards).expect("the declarations are fixed and valid").into()))
+    Box::new(Shared(
+        World::new(counts_guards).expect("the declarations are fixed and valid").into(),
+    ))
 }
 
 impl Optimizer for Shared {

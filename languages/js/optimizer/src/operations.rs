@@ -2,7 +2,10 @@
 
 use surmise::Folder;
 use surmise::ir::Type::{F64, I32, I64, Ref, Tagged};
-use surmise::ir::{self, Access, Builder, CallInfo, Convention, Declarations, Error, Heap, Inst, Node, Nodes, Op, Signature, Type, Value, Width};
+use surmise::ir::{
+    self, Access, Builder, CallInfo, Convention, Declarations, Error, Heap, Inst, Node, Nodes, Op,
+    Signature, Type, Value, Width,
+};
 use surmise::vm::{Description, Operation};
 use surmise_js_runtime::layout::{cells, header, tag, value};
 use surmise_js_runtime::tier::Helper;
@@ -47,18 +50,41 @@ impl Operation for Pure {
 }
 
 impl Operations {
-    pub fn declare(declarations: &mut Declarations, description: &mut Description, helpers: &Helpers) -> Result<Operations, Error> {
-        let mut declare = |name: &str, params: &[Type], result, expand: Expand, fold: Option<Fold>| {
-            let signature = Signature::new(Convention::C, params, &[result]).with_effects(Heap::IMMUTABLE, Heap::IMMUTABLE);
-            let declared = declarations.declare_helper(&format!("js {name}"), signature)?;
-            description.operations.insert(declared.symbol, Box::new(Pure { helpers: helpers.clone(), expand, fold }));
-            Ok::<_, Error>(declared)
-        };
-        let to_int32 = declare("to_int32", &[F64], I32, |helpers, b, args| to_int32(helpers, b, args[0]), Some(Box::new(fold_to_int32)))?;
-        let fold = Box::new(move |folder: &mut Folder<'_, '_>, tagged| fold_truncate(folder, to_int32, tagged));
+    pub fn declare(
+        declarations: &mut Declarations,
+        description: &mut Description,
+        helpers: &Helpers,
+    ) -> Result<Operations, Error> {
+        let mut declare =
+            |name: &str, params: &[Type], result, expand: Expand, fold: Option<Fold>| {
+                let signature = Signature::new(Convention::C, params, &[result])
+                    .with_effects(Heap::IMMUTABLE, Heap::IMMUTABLE);
+                let declared = declarations.declare_helper(&format!("js {name}"), signature)?;
+                description.operations.insert(
+                    declared.symbol,
+                    Box::new(Pure { helpers: helpers.clone(), expand, fold }),
+                );
+                Ok::<_, Error>(declared)
+            };
+        let to_int32 = declare(
+            "to_int32",
+            &[F64],
+            I32,
+            |helpers, b, args| to_int32(helpers, b, args[0]),
+            Some(Box::new(fold_to_int32)),
+        )?;
+        let fold = Box::new(move |folder: &mut Folder<'_, '_>, tagged| {
+            fold_truncate(folder, to_int32, tagged)
+        });
         Ok(Operations {
             truncate: declare("truncate", &[Tagged], I32, truncate, Some(fold))?,
-            to_number: declare("to_number", &[Tagged], F64, to_number, Some(Box::new(fold_to_number)))?,
+            to_number: declare(
+                "to_number",
+                &[Tagged],
+                F64,
+                to_number,
+                Some(Box::new(fold_to_number)),
+            )?,
             code_unit: declare("code_unit", &[Ref, I32], I32, code_unit, None)?,
             equal_strings: declare("equal_strings", &[Ref, Ref], I32, equal_strings, None)?,
             identical: declare("identical", &[Tagged, Tagged], I32, identical, None)?,
@@ -67,7 +93,12 @@ impl Operations {
 }
 
 /// What `then` builds if `condition` holds, and else what `otherwise` builds.
-fn either(b: &mut Builder<'_>, condition: Value, then: impl FnOnce(&mut Builder<'_>) -> Value, otherwise: impl FnOnce(&mut Builder<'_>) -> Value) -> Value {
+fn either(
+    b: &mut Builder<'_>,
+    condition: Value,
+    then: impl FnOnce(&mut Builder<'_>) -> Value,
+    otherwise: impl FnOnce(&mut Builder<'_>) -> Value,
+) -> Value {
     b.begin_if(condition);
     let first = then(b);
     b.push(first);
@@ -79,7 +110,12 @@ fn either(b: &mut Builder<'_>, condition: Value, then: impl FnOnce(&mut Builder<
 }
 
 /// `usual`, unless `condition` holds and `rare` builds another value.
-fn unless_rare(b: &mut Builder<'_>, usual: Value, condition: Value, rare: impl FnOnce(&mut Builder<'_>) -> Value) -> Value {
+fn unless_rare(
+    b: &mut Builder<'_>,
+    usual: Value,
+    condition: Value,
+    rare: impl FnOnce(&mut Builder<'_>) -> Value,
+) -> Value {
     b.push(usual);
     b.begin_unlikely(condition);
     let other = rare(b);
@@ -102,7 +138,9 @@ fn to_int32(helpers: &Helpers, b: &mut Builder<'_>, number: Value) -> Value {
 fn is_exact_sum(nodes: &Nodes, node: Node, depth: u32) -> bool {
     match (nodes.ops[node], &nodes.args[node]) {
         (Op::FromSigned | Op::FromUnsigned, &[int]) => nodes.types[int] == I32,
-        (Op::FAdd | Op::FSub, &[x, y]) => depth > 0 && [x, y].iter().all(|&it| is_exact_sum(nodes, it, depth - 1)),
+        (Op::FAdd | Op::FSub, &[x, y]) => {
+            depth > 0 && [x, y].iter().all(|&it| is_exact_sum(nodes, it, depth - 1))
+        }
         _ => small_integer(nodes, node).is_some(),
     }
 }
@@ -131,10 +169,15 @@ fn fold_to_int32(folder: &mut Folder<'_, '_>, number: Node) -> Option<Node> {
 
 fn truncate(helpers: &Helpers, b: &mut Builder<'_>, args: &[Value]) -> Value {
     let is_int = b.unary(Op::IsInt, args[0]);
-    either(b, is_int, |b| b.as_int(args[0]), |b| {
-        let number = to_number(helpers, b, args);
-        to_int32(helpers, b, number)
-    })
+    either(
+        b,
+        is_int,
+        |b| b.as_int(args[0]),
+        |b| {
+            let number = to_number(helpers, b, args);
+            to_int32(helpers, b, number)
+        },
+    )
 }
 
 /// The number in a box, or the 0 or 1 that a boolean was made from.
@@ -144,7 +187,9 @@ fn plain_number(folder: &mut Folder<'_, '_>, tagged: Node) -> Option<Node> {
         return (nodes.types[held] != Ref).then_some(held);
     }
     let [condition, then, otherwise] = nodes.matches(tagged, Op::Select)?;
-    let truth = |arm| nodes.constant(arm).filter(|bits| bits | 1 == value::TRUE).map(|bits| bits as i64 & 1);
+    let truth = |arm| {
+        nodes.constant(arm).filter(|bits| bits | 1 == value::TRUE).map(|bits| bits as i64 & 1)
+    };
     let [then, otherwise] = [truth(then)?, truth(otherwise)?].map(|bit| folder.constant(I32, bit));
     Some(folder.emit(Inst::new(Op::Select, I32, &[condition, then, otherwise])))
 }
@@ -156,17 +201,25 @@ fn fold_truncate(folder: &mut Folder<'_, '_>, to_int32: ir::Helper, tagged: Node
     }
     fold_to_int32(folder, number).or_else(|| {
         let symbol = folder.emit(Inst::new(Op::Symbol, Type::Ptr, &[]).with(to_int32.symbol));
-        Some(folder.emit(Inst::new(Op::Apply, I32, &[symbol, number]).with(CallInfo::from(to_int32.signature))))
+        Some(folder.emit(
+            Inst::new(Op::Apply, I32, &[symbol, number]).with(CallInfo::from(to_int32.signature)),
+        ))
     })
 }
 
 fn to_number(_: &Helpers, b: &mut Builder<'_>, args: &[Value]) -> Value {
     let is_number = b.unary(Op::IsNumber, args[0]);
-    either(b, is_number, |b| b.convert(Op::Unbox, F64, args[0]), |b| {
-        let (is_true, is_undefined) = (b.is(args[0], value::TRUE), b.is(args[0], value::UNDEFINED));
-        let (truth, nan) = (b.widen(is_true), b.f64(f64::NAN));
-        b.select(is_undefined, nan, truth)
-    })
+    either(
+        b,
+        is_number,
+        |b| b.convert(Op::Unbox, F64, args[0]),
+        |b| {
+            let (is_true, is_undefined) =
+                (b.is(args[0], value::TRUE), b.is(args[0], value::UNDEFINED));
+            let (truth, nan) = (b.widen(is_true), b.f64(f64::NAN));
+            b.select(is_undefined, nan, truth)
+        },
+    )
 }
 
 fn fold_to_number(folder: &mut Folder<'_, '_>, tagged: Node) -> Option<Node> {
@@ -187,7 +240,10 @@ fn code_unit(helpers: &Helpers, b: &mut Builder<'_>, args: &[Value]) -> Value {
     b.begin_unlikely(is_rope);
     helpers.call(b, Helper::Flatten, &[string]);
     b.end();
-    let (parent, start) = (b.load(Ref, string, changing(cells::SLICE_PARENT)), b.load(I32, string, changing(cells::SLICE_START)));
+    let (parent, start) = (
+        b.load(Ref, string, changing(cells::SLICE_PARENT)),
+        b.load(I32, string, changing(cells::SLICE_START)),
+    );
     let index = b.binary(Op::Add, start, index);
     b.poke(1, parent);
     b.poke(0, index);
@@ -196,7 +252,11 @@ fn code_unit(helpers: &Helpers, b: &mut Builder<'_>, args: &[Value]) -> Value {
     let encoding = b.fixed_byte(flat, header::VARIANT);
     let is_wide = b.binary_with(Op::And, encoding, tag::WIDE_STRING.into());
     let is_narrow = b.not(is_wide);
-    let load = |width| move |b: &mut Builder<'_>| b.load_element(I32, flat, index, fixed(cells::STRING_UNITS).width(width));
+    let load = |width| {
+        move |b: &mut Builder<'_>| {
+            b.load_element(I32, flat, index, fixed(cells::STRING_UNITS).width(width))
+        }
+    };
     either(b, is_narrow, load(Width::U8), load(Width::U16))
 }
 
@@ -205,9 +265,11 @@ fn equal_strings(helpers: &Helpers, b: &mut Builder<'_>, args: &[Value]) -> Valu
     let (is_as_long, no) = (b.binary(Op::Eq, left, right), b.i32(0));
     b.value_if(is_as_long, no, |b| {
         // Two strings that have been used as keys are equal just if their keys are.
-        let keys = [args[0], args[1]].map(|string| b.load(I64, string, Access::new(Heap::WORLD, cells::STRING_KEY)));
+        let keys = [args[0], args[1]]
+            .map(|string| b.load(I64, string, Access::new(Heap::WORLD, cells::STRING_KEY)));
         let [left, right] = keys.map(|key| b.is(key, value::UNDEFINED));
-        let (are_equal, is_unknown) = (b.binary(Op::Eq, keys[0], keys[1]), b.binary(Op::Or, left, right));
+        let (are_equal, is_unknown) =
+            (b.binary(Op::Eq, keys[0], keys[1]), b.binary(Op::Or, left, right));
         unless_rare(b, are_equal, is_unknown, |b| {
             let strings = [args[0], args[1]].map(|string| b.boxed(string));
             helpers.call(b, Helper::IsIdentical, &strings)
@@ -224,10 +286,17 @@ fn identical(helpers: &Helpers, b: &mut Builder<'_>, args: &[Value]) -> Value {
             let cells = [left, right].map(|it| b.as_cell(it));
             let [is_string, is_other_string] = cells.map(|cell| b.has_kind(cell, tag::STRING));
             let are_strings = b.binary(Op::And, is_string, is_other_string);
-            either(b, are_strings, |b| equal_strings(helpers, b, &cells), |b| {
-                let is_bigint = b.has_kind(cells[0], tag::BIGINT);
-                unless_rare(b, are_same, is_bigint, |b| helpers.call(b, Helper::IsIdentical, args))
-            })
+            either(
+                b,
+                are_strings,
+                |b| equal_strings(helpers, b, &cells),
+                |b| {
+                    let is_bigint = b.has_kind(cells[0], tag::BIGINT);
+                    unless_rare(b, are_same, is_bigint, |b| {
+                        helpers.call(b, Helper::IsIdentical, args)
+                    })
+                },
+            )
         })
     };
     either(b, is_cell, of_cells, |b| {

@@ -8,7 +8,9 @@ use surmise::ir::{Builder, Declarations, Entity, Symbol};
 use surmise::tiers::{self, Root};
 use surmise::vm::{self, Description, Feedback, Seen};
 use surmise_js_bytecode::Instruction;
-use surmise_js_runtime::tier::{Builtin, Callee, Function, Input, Notes, REGISTER_ARGUMENTS, Recipe, Site, Unvisited};
+use surmise_js_runtime::tier::{
+    Builtin, Callee, Function, Input, Notes, REGISTER_ARGUMENTS, Recipe, Site, Unvisited,
+};
 
 use crate::analysis::{Analysis, local_count};
 use crate::graph::{self, Start};
@@ -64,13 +66,16 @@ impl tiers::Snapshot for Snapshot {
     }
 
     fn notes(&self, code: &CompiledFunction) -> Vec<u8> {
-        let assumed = code.metadata.speculation.iter().flat_map(|tables| tables.assumptions.iter().copied());
+        let assumed =
+            code.metadata.speculation.iter().flat_map(|tables| tables.assumptions.iter().copied());
         let mut used: Vec<_> = code.references().chain(assumed).chain([code.symbol]).collect();
         used.sort();
         used.dedup();
         let recipe = |symbol: Symbol| Some((symbol.index() as u32, self.symbols().recipe(symbol)?));
         let notes: Notes = used.into_iter().filter_map(recipe).collect();
-        rkyv::to_bytes::<rkyv::rancor::Failure>(&notes).map(|bytes| bytes.into_vec()).unwrap_or_default()
+        rkyv::to_bytes::<rkyv::rancor::Failure>(&notes)
+            .map(|bytes| bytes.into_vec())
+            .unwrap_or_default()
     }
 }
 
@@ -80,20 +85,33 @@ impl vm::Vm for Snapshot {
     }
 
     fn are_distinct(&self, a: Symbol, b: Symbol) -> bool {
-        [a, b].iter().all(|&it| matches!(self.symbols().recipe(it), Some(Recipe::Shape(_) | Recipe::Function(_))))
+        [a, b].iter().all(|&it| {
+            matches!(self.symbols().recipe(it), Some(Recipe::Shape(_) | Recipe::Function(_)))
+        })
     }
 
     fn feedback(&self, function: Symbol, position: u32) -> Feedback {
         use Instruction::*;
         let found = || {
             let (function, analysis) = self.function(self.index_of(function)?);
-            let (CallEmpty(.., slot) | Call(.., slot) | CallMethodEmpty(.., slot) | CallMethod(.., slot) | CallSpread(.., slot)
-            | Construct(.., slot) | ConstructSpread(.., slot)) = analysis.at(position).instruction else { return None };
+            let (CallEmpty(.., slot)
+            | Call(.., slot)
+            | CallMethodEmpty(.., slot)
+            | CallMethod(.., slot)
+            | CallSpread(.., slot)
+            | Construct(.., slot)
+            | ConstructSpread(.., slot)) = analysis.at(position).instruction
+            else {
+                return None;
+            };
             let Site::Call(calls) = function.profile.site(slot)? else { return None };
-            let mut feedback = Feedback { kind: Seen::Methods, counts: Vec::new(), is_partial: calls.is_partial };
+            let mut feedback =
+                Feedback { kind: Seen::Methods, counts: Vec::new(), is_partial: calls.is_partial };
             for (index, &(callee, count)) in calls.targets.iter().enumerate() {
                 match callee {
-                    Callee::Script(key) => feedback.counts.push((self.symbols().get(Recipe::Function(key)), count)),
+                    Callee::Script(key) => {
+                        feedback.counts.push((self.symbols().get(Recipe::Function(key)), count))
+                    }
                     // The builder has seen through these.
                     Callee::Native(Builtin::Call | Builtin::Apply) if index == 0 => {}
                     Callee::Native(_) => feedback.is_partial = true,
@@ -106,13 +124,17 @@ impl vm::Vm for Snapshot {
 
     fn callee(&self, method: Symbol) -> vm::Callee<'_> {
         match self.index_of(method).map(|index| &self.input.functions[index]) {
-            Some(function) if function.may_be_inlined => vm::Callee::Built { locals: local_count(&function.bytecode) },
+            Some(function) if function.may_be_inlined => {
+                vm::Callee::Built { locals: local_count(&function.bytecode) }
+            }
             _ => vm::Callee::Refused("it is long, seldom called from here, or a coroutine"),
         }
     }
 
     fn build(&self, method: Symbol, builder: &mut Builder<'_>) {
-        self.index_of(method).into_iter().for_each(|index| graph::build(self, index, Start::Inlined, builder));
+        self.index_of(method)
+            .into_iter()
+            .for_each(|index| graph::build(self, index, Start::Inlined, builder));
     }
 
     fn can_recompile(&self) -> bool {

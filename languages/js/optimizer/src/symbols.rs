@@ -6,7 +6,10 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use surmise::ir::{Declarations, Entity, Heap, Symbol};
 use surmise_js_bytecode::{Constant, Instruction, SlotKind, Text};
-use surmise_js_runtime::tier::{Callee, Fact, Function, FunctionKey, GlobalPlan, Helper, Input, Known, Plan, Recipe, Shapes, Site, SiteKey};
+use surmise_js_runtime::tier::{
+    Callee, Fact, Function, FunctionKey, GlobalPlan, Helper, Input, Known, Plan, Recipe, Shapes,
+    Site, SiteKey,
+};
 
 use crate::world::World;
 
@@ -41,10 +44,19 @@ struct Declaring<'a> {
 impl Symbols {
     pub fn declare(world: &World, input: &Input) -> Symbols {
         let (recipes, sites, properties, context_slots) = Default::default();
-        let (declarations, first) = (Arc::clone(&world.declarations), world.declarations.symbols().len());
+        let (declarations, first) =
+            (Arc::clone(&world.declarations), world.declarations.symbols().len());
         let symbols = Symbols { declarations, recipes, first, sites, properties, context_slots };
-        let mut this = Declaring { world, declarations: (*world.declarations).clone(), symbols, likes: FxHashMap::default() };
-        input.functions.iter().for_each(|function| this.add(Recipe::Function(function.key), &function.name));
+        let mut this = Declaring {
+            world,
+            declarations: (*world.declarations).clone(),
+            symbols,
+            likes: FxHashMap::default(),
+        };
+        input
+            .functions
+            .iter()
+            .for_each(|function| this.add(Recipe::Function(function.key), &function.name));
         this.add(Recipe::EmptyElements, "no elements");
         this.add(Recipe::ArgumentsIterator, "values");
         this.add(Recipe::ArgumentsCallee, "throwers");
@@ -59,7 +71,13 @@ impl Symbols {
     }
 
     pub fn get(&self, recipe: Recipe) -> Symbol {
-        Symbol::new(self.first + self.recipes.get_index_of(&recipe).expect("each recipe is declared before the build"))
+        Symbol::new(
+            self.first
+                + self
+                    .recipes
+                    .get_index_of(&recipe)
+                    .expect("each recipe is declared before the build"),
+        )
     }
 
     pub fn recipe(&self, symbol: Symbol) -> Option<Recipe> {
@@ -135,16 +153,27 @@ impl<'a> Declaring<'a> {
         let (bytecode, key) = (&*function.bytecode, function.key);
         for (_, instruction) in bytecode.instructions() {
             match instruction {
-                Instruction::LoadCaptured(_, index) | Instruction::LoadCapturedChecked(_, index, _) | Instruction::StoreCaptured(_, index) => self.context_slot(index),
-                Instruction::PushContext(size) => (0..size.min(MAX_INLINE_CONTEXT)).for_each(|index| self.context_slot(index)),
+                Instruction::LoadCaptured(_, index)
+                | Instruction::LoadCapturedChecked(_, index, _)
+                | Instruction::StoreCaptured(_, index) => self.context_slot(index),
+                Instruction::PushContext(size) => {
+                    (0..size.min(MAX_INLINE_CONTEXT)).for_each(|index| self.context_slot(index))
+                }
                 Instruction::CreateArguments => _ = self.property(&"length".into()),
-                Instruction::LoadConstant(index) | Instruction::CreateClosure(index) => match &bytecode.constants[index as usize] {
-                    Constant::String(_) => self.add(Recipe::Constant(key, index), "string"),
-                    Constant::Function(id, name) => self.add(Recipe::Function(FunctionKey { id: id.0, ..key }), &name.to_string()),
-                    _ => {}
-                },
+                Instruction::LoadConstant(index) | Instruction::CreateClosure(index) => {
+                    match &bytecode.constants[index as usize] {
+                        Constant::String(_) => self.add(Recipe::Constant(key, index), "string"),
+                        Constant::Function(id, name) => self.add(
+                            Recipe::Function(FunctionKey { id: id.0, ..key }),
+                            &name.to_string(),
+                        ),
+                        _ => {}
+                    }
+                }
                 Instruction::CreateLiteral(keys, _, _, slot) => {
-                    if let (Some(&Site::Literal(shape)), Constant::Keys(names)) = (function.profile.site(slot), &bytecode.constants[keys as usize]) {
+                    if let (Some(&Site::Literal(shape)), Constant::Keys(names)) =
+                        (function.profile.site(slot), &bytecode.constants[keys as usize])
+                    {
                         names.iter().for_each(|name| _ = self.property(name));
                         self.add(Recipe::Shape(shape), "shape");
                         self.fact(Fact::Literal(key, keys, shape), "literal");
@@ -156,11 +185,15 @@ impl<'a> Declaring<'a> {
         for (slot, kind) in bytecode.slot_offsets() {
             let site = SiteKey { function: key, slot };
             let name = match kind {
-                SlotKind::LoadNamed { name } | SlotKind::StoreNamed { name, .. } | SlotKind::DefineNamed { name } => {
+                SlotKind::LoadNamed { name }
+                | SlotKind::StoreNamed { name, .. }
+                | SlotKind::DefineNamed { name } => {
                     self.add(Recipe::Slot(site), "cache");
                     Some(name)
                 }
-                SlotKind::LoadGlobal { name, .. } | SlotKind::StoreGlobal { name, .. } => Some(name),
+                SlotKind::LoadGlobal { name, .. } | SlotKind::StoreGlobal { name, .. } => {
+                    Some(name)
+                }
                 SlotKind::Private => {
                     self.add(Recipe::Slot(site), "cache");
                     None
@@ -175,7 +208,9 @@ impl<'a> Declaring<'a> {
                         self.fact(Fact::Instance(instance), "instance");
                     }
                 }
-                (Some(seen), Some(name)) => self.named(site, kind, &bytecode.names[name as usize], seen),
+                (Some(seen), Some(name)) => {
+                    self.named(site, kind, &bytecode.names[name as usize], seen)
+                }
                 _ => {}
             }
         }
@@ -185,7 +220,14 @@ impl<'a> Declaring<'a> {
         let (text, role) = (name.to_string(), (name, std::mem::discriminant(&kind)));
         let named = self.likes.get(&role).copied().unwrap_or_else(|| {
             let is_global = matches!(seen, Site::Global(_));
-            NamedSite { like: site, heap: if is_global { self.heap(self.world.heaps.variable, &text) } else { self.property(name) } }
+            NamedSite {
+                like: site,
+                heap: if is_global {
+                    self.heap(self.world.heaps.variable, &text)
+                } else {
+                    self.property(name)
+                },
+            }
         });
         self.likes.insert(role, named);
         self.symbols.sites.insert(site, named);
@@ -201,7 +243,9 @@ impl<'a> Declaring<'a> {
                     self.add(Recipe::Shape(case.shape), "shape");
                     self.fact(Fact::Access(named.like, case), &text);
                     match case.plan {
-                        Plan::Constant(Known::Function(callee)) | Plan::Accessor(callee) => self.callee(callee, &text),
+                        Plan::Constant(Known::Function(callee)) | Plan::Accessor(callee) => {
+                            self.callee(callee, &text)
+                        }
                         Plan::Add(_, next) => self.add(Recipe::Shape(next), "shape"),
                         _ => {}
                     }

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use surmise::ir::Type::{I32, I64, Ptr, Tagged};
-use surmise::ir::{self, Access, Builder, Convention, Declarations, Error, Heap, Op, Signature, SignatureId, Type, Value, Width};
+use surmise::ir::{
+    self, Access, Builder, Convention, Declarations, Error, Heap, Op, Signature, SignatureId, Type,
+    Value, Width,
+};
 use surmise::vm::{Budget, BumpAllocator, Description, NanBoxing, Poller, WriteBarrier};
 use surmise_js_runtime::layout::{cells, context, header, tag};
 use surmise_js_runtime::tier::{Helper, REGISTER_ARGUMENTS};
@@ -34,7 +37,8 @@ impl Helpers {
     pub fn call(&self, b: &mut Builder<'_>, helper: Helper, args: &[Value]) -> Value {
         let declared = self.0[helper as usize];
         let given = args.iter().filter(|&&arg| b.type_of(arg) != Type::State).count();
-        let vm = (given < b.declarations().signature(declared.signature).params.len()).then(|| b.pinned(0));
+        let vm = (given < b.declarations().signature(declared.signature).params.len())
+            .then(|| b.pinned(0));
         b.call_helper(declared, &vm.into_iter().chain(args.iter().copied()).collect::<Vec<_>>())
     }
 }
@@ -63,31 +67,57 @@ impl World {
         let heaps = Heaps::declare(&mut declarations.heaps)?;
         let helpers = Helper::ALL.iter().map(|&helper| {
             let (reads, writes) = heaps.effects_of(helper);
-            declarations.declare_helper(&name_of(helper), helper.signature().with_effects(reads, writes))
+            declarations
+                .declare_helper(&name_of(helper), helper.signature().with_effects(reads, writes))
         });
         let helpers = Helpers(helpers.collect::<Result<_, _>>()?);
-        let mut signature = |params: &[Type]| declarations.declare_signature(Signature::new(Convention::Fast, params, &[Tagged]));
+        let mut signature = |params: &[Type]| {
+            declarations.declare_signature(Signature::new(Convention::Fast, params, &[Tagged]))
+        };
         let take_over = signature(&[Ptr, Tagged])?;
         let calls = (0..=MAX_ARGUMENTS).map(|count| {
-            let arguments = (0..count.max(REGISTER_ARGUMENTS)).map(|index| if index < count { Tagged } else { I64 });
-            signature(&[Ptr, Tagged, Tagged, Tagged, I32].into_iter().chain(arguments).collect::<Vec<_>>())
+            let arguments = (0..count.max(REGISTER_ARGUMENTS))
+                .map(|index| if index < count { Tagged } else { I64 });
+            signature(
+                &[Ptr, Tagged, Tagged, Tagged, I32]
+                    .into_iter()
+                    .chain(arguments)
+                    .collect::<Vec<_>>(),
+            )
         });
         let calls = calls.collect::<Result<_, _>>()?;
 
         let (next, limit) = (context::NURSERY_NEXT, context::NURSERY_LIMIT);
         let mut description = Description {
             tagging: Some(Box::new(NanBoxing)),
-            allocator: Some(Box::new(BumpAllocator::new(&mut declarations, next, limit, &name_of(Helper::Allocate))?)),
+            allocator: Some(Box::new(BumpAllocator::new(
+                &mut declarations,
+                next,
+                limit,
+                &name_of(Helper::Allocate),
+            )?)),
             write_barrier: Some(Box::new(Generations(helpers.clone()))),
             entry: Some(cells::CODE_COMPILED),
-            poller: Some(Poller::new(&mut declarations, context::INTERRUPT, &name_of(Helper::Poll))?),
+            poller: Some(Poller::new(
+                &mut declarations,
+                context::INTERRUPT,
+                &name_of(Helper::Poll),
+            )?),
             guard_countdown: counts_guards.then_some(context::COUNTDOWN),
             // A property access alone takes about eight nodes.
             budget: Budget { tiny: 40, callee: 400, total: 1500, depth: 5, ..Budget::default() },
             ..Description::default()
         };
         let operations = Operations::declare(&mut declarations, &mut description, &helpers)?;
-        Ok(World { declarations: declarations.into(), description, heaps, helpers, operations, calls, take_over })
+        Ok(World {
+            declarations: declarations.into(),
+            description,
+            heaps,
+            helpers,
+            operations,
+            calls,
+            take_over,
+        })
     }
 }
 
@@ -95,7 +125,13 @@ impl World {
 struct Generations(Helpers);
 
 impl WriteBarrier for Generations {
-    fn after_store(&self, b: &mut Builder<'_>, object: Value, value: Value, slot: &dyn Fn(&mut Builder<'_>) -> Value) {
+    fn after_store(
+        &self,
+        b: &mut Builder<'_>,
+        object: Value,
+        value: Value,
+        slot: &dyn Fn(&mut Builder<'_>) -> Value,
+    ) {
         let has = |b: &mut Builder<'_>, cell, bit: u8| {
             let state = b.load(I32, cell, Access::new(Heap::WORLD, header::STATE).width(Width::U8));
             b.binary_with(Op::And, state, bit.into())

@@ -143,6 +143,11 @@ impl<'s> Cx<'s> {
         self.vm.collect_major();
     }
 
+    /// When the machine optimizes.
+    pub fn tiering(&self) -> crate::tier::Tiering {
+        self.vm.options.tiering
+    }
+
     /// The bytes of the heap that have survived a collection or were born old.
     pub fn heap_size(&self) -> usize {
         self.vm.heap.old_size()

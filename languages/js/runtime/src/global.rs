@@ -63,7 +63,9 @@ impl<'s> Cx<'s> {
     /// The variable that a name means and whether it can be assigned, unless it needs a lookup.
     fn global_variable(&self, name: Key<'_>) -> Result<Option<(Gc<Variable>, bool)>> {
         match self.vm.global_variable(name.raw()) {
-            Some((variable, _)) if variable.value.get() == Raw::HOLE => Err(self.uninitialized(&name.describe(self))),
+            Some((variable, _)) if variable.value.get() == Raw::HOLE => {
+                Err(self.uninitialized(&name.describe(self)))
+            }
             found => Ok(found),
         }
     }
@@ -78,7 +80,10 @@ impl Vm {
         let global = self.intrinsic(Intrinsic::Global);
         let shape = global.full_shape(self);
         let (position, attributes) = shape.find(name)?;
-        Some((global.read(shape.location(position)).downcast()?, attributes.has(Attributes::WRITABLE)))
+        Some((
+            global.read(shape.location(position)).downcast()?,
+            attributes.has(Attributes::WRITABLE),
+        ))
     }
 }
 

@@ -286,10 +286,15 @@ pub fn enumerate_keys<'s>(
 /// The next key, or undefined after the last. If that key may have been deleted, the hole.
 #[inline]
 pub fn next_unchanged_key(object: Gc<ObjectCell>, state: Gc<Store>) -> Raw {
-    let (keys, next) = (state.get(enumeration::KEYS).cast::<Store>(), state.known_slot(enumeration::NEXT));
-    let Some(key) = keys.values().get(next.get().low_bits() as usize) else { return Raw::UNDEFINED };
+    let (keys, next) =
+        (state.get(enumeration::KEYS).cast::<Store>(), state.known_slot(enumeration::NEXT));
+    let Some(key) = keys.values().get(next.get().low_bits() as usize) else {
+        return Raw::UNDEFINED;
+    };
     let is_unchanged = |shape: Gc<Shape>| {
-        shape.id == object.header.shape.get() && has_valid_keys(shape) && shape.enumeration.get() == keys
+        shape.id == object.header.shape.get()
+            && has_valid_keys(shape)
+            && shape.enumeration.get() == keys
     };
     if !state.get(enumeration::SHAPE).downcast().is_some_and(is_unchanged) {
         return Raw::HOLE;

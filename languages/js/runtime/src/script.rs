@@ -40,7 +40,13 @@ impl Scripts {
     }
 
     pub fn parsed(&self) -> usize {
-        self.0.borrow().by_key.values().filter_map(Weak::upgrade).filter(|it| it.unit.is_parsed()).count()
+        self.0
+            .borrow()
+            .by_key
+            .values()
+            .filter_map(Weak::upgrade)
+            .filter(|it| it.unit.is_parsed())
+            .count()
     }
 
     pub fn forget_dead(&self) {
@@ -89,7 +95,9 @@ impl<'s> Cx<'s> {
     /// All but the text that decides the bytecode of a source.
     fn setting(&self, goal: Goal<'_>) -> u64 {
         let surroundings = match goal {
-            Goal::DirectEval(_, site) => Some((self.active_script().map(|script| script.key), site)),
+            Goal::DirectEval(_, site) => {
+                Some((self.active_script().map(|script| script.key), site))
+            }
             _ => None,
         };
         digest((std::mem::discriminant(&goal), surroundings))
@@ -97,7 +105,12 @@ impl<'s> Cx<'s> {
 
     /// What the optimizer would compile for a script or a module, which is not run: the units that
     /// the cache knows to be hot, or else every function.
-    pub fn snapshots(&self, name: &str, text: impl Into<String>, goal: Goal<'_>) -> Result<Vec<Box<dyn Snapshot>>> {
+    pub fn snapshots(
+        &self,
+        name: &str,
+        text: impl Into<String>,
+        goal: Goal<'_>,
+    ) -> Result<Vec<Box<dyn Snapshot>>> {
         let script = self.parse(Source::new(name, text), goal, name.into())?;
         Ok(self.vm.snapshots(&script))
     }
@@ -108,9 +121,7 @@ impl<'s> Cx<'s> {
         id: FunctionId,
         context: Raw,
     ) -> Object<'s> {
-        self.root_object(
-            Code::of_script(self.vm, script, id).close_over(self.vm, context),
-        )
+        self.root_object(Code::of_script(self.vm, script, id).close_over(self.vm, context))
     }
 
     fn run(

@@ -49,7 +49,13 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Options {
         let heap_limit = if cfg!(target_pointer_width = "64") { 1 << 30 } else { 1 << 29 };
-        Options { heap_limit, stack_size: 4 << 20, stress_collector: false, tiering: Tiering::Auto, stress: None }
+        Options {
+            heap_limit,
+            stack_size: 4 << 20,
+            stress_collector: false,
+            tiering: Tiering::Auto,
+            stress: None,
+        }
     }
 }
 

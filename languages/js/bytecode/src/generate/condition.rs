@@ -61,7 +61,8 @@ impl<'a> Generator<'_, 'a> {
     }
 
     pub fn branch_on_accumulator(&mut self, when: bool, target: Label) {
-        let (jump, slot) = (if when { JumpIfTrue } else { JumpIfFalse }, self.code.slot(SlotKind::Operands));
+        let (jump, slot) =
+            (if when { JumpIfTrue } else { JumpIfFalse }, self.code.slot(SlotKind::Operands));
         self.code.jump(|to| jump(slot, to), target);
     }
 

@@ -9,8 +9,8 @@ use std::ops::Index;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
-use rkyv::{Archive, Deserialize, Serialize};
 use oxc_ast::ast::Declaration;
+use rkyv::{Archive, Deserialize, Serialize};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::function::{FunctionEntry, FunctionId, FunctionKind};

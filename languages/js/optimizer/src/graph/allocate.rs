@@ -5,7 +5,9 @@ use surmise::ir::{Access, Heap, Op, Value};
 use surmise_js_bytecode::{Constant, Instruction, Reg};
 use surmise_js_runtime::Class;
 use surmise_js_runtime::layout::{cells, header, objects, slots, tag};
-use surmise_js_runtime::tier::{Callee, CommonShape, Fact, FunctionKey, Helper, Instance, Recipe, ShapeKey, Site, local};
+use surmise_js_runtime::tier::{
+    Callee, CommonShape, Fact, FunctionKey, Helper, Instance, Recipe, ShapeKey, Site, local,
+};
 
 use super::{Form, Graph, Hint};
 use crate::cells::{fixed, header_bits, new_header};
@@ -19,8 +21,14 @@ impl Graph<'_, '_> {
     fn allocate(&mut self, head: &[(Value, Access)], first_slot: i32, slots: &[Slot]) -> Value {
         let bytes = self.b.i32(first_slot + 8 * slots.len() as i32);
         let cell = self.b.allocate(bytes, None);
-        let slots = slots.iter().zip(0..).map(|(&(value, heap), index)| (value, Access::new(heap, first_slot + 8 * index)));
-        head.iter().copied().chain(slots).for_each(|(value, access)| self.b.store_field(cell, value, access));
+        let slots = slots
+            .iter()
+            .zip(0..)
+            .map(|(&(value, heap), index)| (value, Access::new(heap, first_slot + 8 * index)));
+        head.iter()
+            .copied()
+            .chain(slots)
+            .for_each(|(value, access)| self.b.store_field(cell, value, access));
         self.b.boxed(cell)
     }
 
@@ -53,21 +61,37 @@ impl Graph<'_, '_> {
         self.new_elements(kind, values)
     }
 
-    fn new_object(&mut self, class: Class, shape: ShapeKey, elements: Option<Value>, slots: &[Slot]) -> Value {
+    fn new_object(
+        &mut self,
+        class: Class,
+        shape: ShapeKey,
+        elements: Option<Value>,
+        slots: &[Slot],
+    ) -> Value {
         let is_indexed = matches!(class, Class::Array | Class::Arguments);
         let elements = elements.unwrap_or_else(|| self.constant_cell(Recipe::EmptyElements));
         let head = [
             (self.shape_id(shape), Access::new(self.heaps.shape, header::SHAPE)),
-            (self.b.i32(new_header(tag::OBJECT, class as u8, slots.len() as u8)), fixed(header::KIND)),
+            (
+                self.b.i32(new_header(tag::OBJECT, class as u8, slots.len() as u8)),
+                fixed(header::KIND),
+            ),
             (self.b.undefined(), fixed(objects::OVERFLOW)),
-            (elements, Access::new(if is_indexed { self.heaps.storage } else { Heap::IMMUTABLE }, objects::ELEMENTS)),
+            (
+                elements,
+                Access::new(
+                    if is_indexed { self.heaps.storage } else { Heap::IMMUTABLE },
+                    objects::ELEMENTS,
+                ),
+            ),
         ];
         self.allocate(&head, objects::INLINE_SLOTS, slots)
     }
 
     pub(super) fn common_shape(&mut self, which: CommonShape) -> ShapeKey {
         let shapes = &self.snapshot.input.common_shapes;
-        let key = shapes.iter().find(|it| it.0 == which).expect("the input has the common shapes").1;
+        let key =
+            shapes.iter().find(|it| it.0 == which).expect("the input has the common shapes").1;
         self.assume(Fact::Common(which, key));
         key
     }
@@ -86,14 +110,17 @@ impl Graph<'_, '_> {
         if capacity > slots::OBJECT.into() {
             return Form::Generic;
         }
-        let (shape, slots) = (self.common_shape(CommonShape::Object), self.unset_slots(slots::OBJECT));
+        let (shape, slots) =
+            (self.common_shape(CommonShape::Object), self.unset_slots(slots::OBJECT));
         let object = self.new_object(Class::Ordinary, shape, None, &slots);
         self.set_acc(object);
         Form::Special
     }
 
     pub(super) fn object_literal(&mut self, keys: u32, first: Reg, count: u32, slot: u32) -> Form {
-        let (Some(&Site::Literal(shape)), Constant::Keys(names)) = (self.site(slot), &self.function.bytecode.constants[keys as usize]) else {
+        let (Some(&Site::Literal(shape)), Constant::Keys(names)) =
+            (self.site(slot), &self.function.bytecode.constants[keys as usize])
+        else {
             return Form::Unvisited;
         };
         self.assume(Fact::Literal(self.function.key, keys, shape));
@@ -115,7 +142,8 @@ impl Graph<'_, '_> {
             let is_int = self.b.unary(Op::IsInt, value);
             self.b.binary(Op::And, all, is_int)
         });
-        let [integers, generic] = [0, tag::GENERIC_ELEMENTS].map(|kind| self.b.i32(header_bits(header::VARIANT, kind) as i32));
+        let [integers, generic] = [0, tag::GENERIC_ELEMENTS]
+            .map(|kind| self.b.i32(header_bits(header::VARIANT, kind) as i32));
         let kind = self.b.select(are_ints, integers, generic);
         let elements = (!values.is_empty()).then(|| self.new_elements(kind, values));
         self.new_array(elements)
@@ -129,7 +157,8 @@ impl Graph<'_, '_> {
             return self.new_array(Some(elements));
         };
         let arguments = self.b.as_cell(arguments);
-        let values: Vec<_> = (skip..count).map(|index| self.load_listed(arguments, index)).collect();
+        let values: Vec<_> =
+            (skip..count).map(|index| self.load_listed(arguments, index)).collect();
         let array = self.array_literal(&values);
         self.hints.insert(array, Hint::List(values.len() as u32));
         array
@@ -138,19 +167,29 @@ impl Graph<'_, '_> {
     /// The element at a constant index that is in bounds.
     pub(super) fn load_listed(&mut self, elements: Value, index: u32) -> Value {
         let first = self.first_element();
-        self.b.load_field(Tagged, elements, Access { offset: first.offset + 8 * index as i32, ..first })
+        self.b.load_field(
+            Tagged,
+            elements,
+            Access { offset: first.offset + 8 * index as i32, ..first },
+        )
     }
 
     pub(super) fn arguments_shape(&mut self) -> (CommonShape, ShapeKey) {
         let info = &self.function.info;
         let is_strict = info.is_strict || !info.has_simple_parameters;
-        let which = if is_strict { CommonShape::StrictArguments } else { CommonShape::SloppyArguments };
+        let which =
+            if is_strict { CommonShape::StrictArguments } else { CommonShape::SloppyArguments };
         (which, self.common_shape(which))
     }
 
     pub(super) fn arguments_object(&mut self) -> Form {
         // The object takes the elements for itself.
-        if self.analysis.instructions.iter().any(|it| matches!(it.instruction, Instruction::CreateRest(_))) {
+        if self
+            .analysis
+            .instructions
+            .iter()
+            .any(|it| matches!(it.instruction, Instruction::CreateRest(_)))
+        {
             return Form::Generic;
         }
         let ((which, shape), elements) = (self.arguments_shape(), self.b.local(local::ARGUMENTS));
@@ -173,13 +212,21 @@ impl Graph<'_, '_> {
 
     pub(super) fn closure(&mut self, constant: u32) -> Form {
         let key = match self.function.bytecode.constants[constant as usize] {
-            Constant::Function(id, _) if !self.function.coroutines.contains(&id.0) => FunctionKey { id: id.0, ..self.function.key },
+            Constant::Function(id, _) if !self.function.coroutines.contains(&id.0) => {
+                FunctionKey { id: id.0, ..self.function.key }
+            }
             _ => return Form::Generic,
         };
         let code = self.address(Recipe::Function(key));
-        let values: [Value; slots::FUNCTION as usize] = [self.b.convert(Op::Bitcast, I64, code), self.context(0), self.b.undefined()];
+        let values: [Value; slots::FUNCTION as usize] =
+            [self.b.convert(Op::Bitcast, I64, code), self.context(0), self.b.undefined()];
         let shape = self.common_shape(CommonShape::Function);
-        let closure = self.new_object(Class::Function, shape, None, &values.map(|value| (value, Heap::IMMUTABLE)));
+        let closure = self.new_object(
+            Class::Function,
+            shape,
+            None,
+            &values.map(|value| (value, Heap::IMMUTABLE)),
+        );
         self.hints.insert(closure, Hint::Function(Callee::Script(key)));
         self.set_acc(closure);
         Form::Special

@@ -30,7 +30,9 @@ impl Graph<'_, '_> {
             return Ok(seen);
         }
         self.expect_misses();
-        Some(seen & !(CELLS | ODDBALLS)).filter(|seen| seen & seen::NUMBER != 0).ok_or(Form::Generic)
+        Some(seen & !(CELLS | ODDBALLS))
+            .filter(|seen| seen & seen::NUMBER != 0)
+            .ok_or(Form::Generic)
     }
 
     pub(super) fn operands(&mut self, operands: Operands) -> [Value; 2] {
@@ -45,7 +47,11 @@ impl Graph<'_, '_> {
 
     pub(super) fn number_constant(&mut self, number: f64) -> Value {
         let int = number as i32;
-        if f64::from(int).to_bits() == number.to_bits() { self.b.i32(int) } else { self.b.f64(number) }
+        if f64::from(int).to_bits() == number.to_bits() {
+            self.b.i32(int)
+        } else {
+            self.b.f64(number)
+        }
     }
 
     pub(super) fn int(&mut self, tagged: Value) -> Value {
@@ -198,7 +204,8 @@ impl Graph<'_, '_> {
             Unary::ToNumber | Unary::ToNumeric if seen == seen::NUMBER => return self.int(operand),
             Unary::Negate | Unary::ToNumber | Unary::ToNumeric => {
                 let number = self.number(operand, seen, seen::LEFT_DOUBLE);
-                let result = if operator == Unary::Negate { self.b.unary(Op::FNeg, number) } else { number };
+                let result =
+                    if operator == Unary::Negate { self.b.unary(Op::FNeg, number) } else { number };
                 return self.narrowed(result, seen);
             }
         };
@@ -220,7 +227,13 @@ impl Graph<'_, '_> {
     }
 
     /// Increments or decrements a variable, and loads its new or its old value.
-    pub(super) fn update(&mut self, operator: Unary, variable: Reg, slot: u32, gives_old: bool) -> Form {
+    pub(super) fn update(
+        &mut self,
+        operator: Unary,
+        variable: Reg,
+        slot: u32,
+        gives_old: bool,
+    ) -> Form {
         match self.seen_numeric(slot) {
             Ok(seen) if seen & ODDBALLS != 0 => Form::Generic,
             Ok(seen) => {

@@ -14,7 +14,12 @@ use crate::emit::Emit;
 
 impl Graph<'_, '_> {
     /// Builds a call of a built-in, unless its site has met arguments that need the function itself.
-    pub(super) fn builtin(&mut self, builtin: Builtin, invocation: &Invocation, calls: &Calls) -> bool {
+    pub(super) fn builtin(
+        &mut self,
+        builtin: Builtin,
+        invocation: &Invocation,
+        calls: &Calls,
+    ) -> bool {
         use Builtin::*;
         let (seen, this, arguments) = (calls.seen, invocation.this, &invocation.arguments[..]);
         let is_numeric = seen & (CELLS | ODDBALLS) == 0;
@@ -47,7 +52,11 @@ impl Graph<'_, '_> {
                 self.guesses = false;
                 self.attempt_value(Helper::HasOwn, &[this, arguments[0]])
             }
-            _ if seen & (seen::LEFT_DOUBLE | seen::DOUBLE_RESULT) == 0 && let Some(int) = self.integer_math(builtin, arguments) => int,
+            _ if seen & (seen::LEFT_DOUBLE | seen::DOUBLE_RESULT) == 0
+                && let Some(int) = self.integer_math(builtin, arguments) =>
+            {
+                int
+            }
             _ => self.math(builtin, arguments, seen),
         };
         self.set_acc(result);
@@ -62,7 +71,9 @@ impl Graph<'_, '_> {
     }
 
     fn is_array(&mut self, tagged: Value) -> Value {
-        let is_proxy = self.is_cell_that(tagged, |b, cell| b.has_class_within(cell, Class::CallableProxy, Class::Proxy));
+        let is_proxy = self.is_cell_that(tagged, |b, cell| {
+            b.has_class_within(cell, Class::CallableProxy, Class::Proxy)
+        });
         let is_plain = self.b.not(is_proxy);
         self.check(is_plain, Reason::CLASS);
         let is_array = self.is_cell_that(tagged, |b, cell| b.has_class(cell, Class::Array));
@@ -84,15 +95,26 @@ impl Graph<'_, '_> {
         element
     }
 
-    fn character_at(&mut self, this: Value, position: Value, wants_string: bool, seen: u16) -> Value {
-        let (string, index) = (self.cell_of_kind(this, tag::STRING), self.truncated_index(position, seen));
+    fn character_at(
+        &mut self,
+        this: Value,
+        position: Value,
+        wants_string: bool,
+        seen: u16,
+    ) -> Value {
+        let (string, index) =
+            (self.cell_of_kind(this, tag::STRING), self.truncated_index(position, seen));
         if !wants_string && seen & seen::DOUBLE_RESULT == 0 {
             return self.code_unit(string, index);
         }
         let length = self.b.string_length(string);
         let is_within = self.b.binary(Op::LtU, index, length);
         let code_unit = self.snapshot.world.operations.code_unit;
-        let outside = if wants_string { self.b.i32(-1) } else { self.b.immediate(surmise::vm::NanBoxing::encode(F64, f64::NAN.to_bits())) };
+        let outside = if wants_string {
+            self.b.i32(-1)
+        } else {
+            self.b.immediate(surmise::vm::NanBoxing::encode(F64, f64::NAN.to_bits()))
+        };
         let result = self.b.value_if(is_within, outside, |b| {
             let unit = b.operation(code_unit, &[string, index]);
             if wants_string { unit } else { b.boxed(unit) }
@@ -116,13 +138,18 @@ impl Graph<'_, '_> {
             Ceil | Floor | Round | Trunc => self.int(arguments[0]),
             Abs => {
                 let (int, zero) = (self.int(arguments[0]), self.b.i32(0));
-                let (is_negative, negated) = (self.b.binary(Op::LtS, int, zero), self.checked(Op::Sub, [zero, int]));
+                let (is_negative, negated) =
+                    (self.b.binary(Op::LtS, int, zero), self.checked(Op::Sub, [zero, int]));
                 self.b.select(is_negative, negated, int)
             }
             Max | Min => {
                 let [x, y] = [arguments[0], arguments[1]].map(|it| self.int(it));
                 let is_less = self.b.binary(Op::LtS, x, y);
-                if builtin == Min { self.b.select(is_less, x, y) } else { self.b.select(is_less, y, x) }
+                if builtin == Min {
+                    self.b.select(is_less, x, y)
+                } else {
+                    self.b.select(is_less, y, x)
+                }
             }
             _ => return None,
         })
@@ -131,10 +158,16 @@ impl Graph<'_, '_> {
     fn math(&mut self, builtin: Builtin, arguments: &[Value], seen: u16) -> Value {
         use Builtin::*;
         if matches!(builtin, Imul | Clz32) {
-            let ints: Vec<_> = arguments.iter().map(|&it| self.truncated(it, seen, seen::LEFT_DOUBLE)).collect();
-            return if builtin == Imul { self.b.binary(Op::Mul, ints[0], ints[1]) } else { self.b.unary(Op::Clz, ints[0]) };
+            let ints: Vec<_> =
+                arguments.iter().map(|&it| self.truncated(it, seen, seen::LEFT_DOUBLE)).collect();
+            return if builtin == Imul {
+                self.b.binary(Op::Mul, ints[0], ints[1])
+            } else {
+                self.b.unary(Op::Clz, ints[0])
+            };
         }
-        let numbers: Vec<_> = arguments.iter().map(|&it| self.number(it, seen, seen::LEFT_DOUBLE)).collect();
+        let numbers: Vec<_> =
+            arguments.iter().map(|&it| self.number(it, seen, seen::LEFT_DOUBLE)).collect();
         let x = numbers[0];
         let result = match builtin {
             Abs => self.b.unary(Op::FAbs, x),
@@ -150,8 +183,10 @@ impl Graph<'_, '_> {
             }
             Round => {
                 // Ties go up, and rounding up keeps the sign of a zero.
-                let (up, half, one) = (self.b.unary(Op::FCeil, x), self.b.f64(0.5), self.b.f64(1.0));
-                let (middle, down) = (self.b.binary(Op::FSub, up, half), self.b.binary(Op::FSub, up, one));
+                let (up, half, one) =
+                    (self.b.unary(Op::FCeil, x), self.b.f64(0.5), self.b.f64(1.0));
+                let (middle, down) =
+                    (self.b.binary(Op::FSub, up, half), self.b.binary(Op::FSub, up, one));
                 let is_below = self.b.binary(Op::FLt, x, middle);
                 self.b.select(is_below, down, up)
             }

@@ -5,7 +5,9 @@ use surmise::ir::{Access, CallInfo, Heap, Op, Reason, Resume, Value};
 use surmise_js_bytecode::Instruction;
 use surmise_js_runtime::Class;
 use surmise_js_runtime::layout::{cells, header, objects, tag, value};
-use surmise_js_runtime::tier::{Builtin, Callee, Calls, Helper, REGISTER_ARGUMENTS, Recipe, Site, Unvisited, local};
+use surmise_js_runtime::tier::{
+    Builtin, Callee, Calls, Helper, REGISTER_ARGUMENTS, Recipe, Site, Unvisited, local,
+};
 
 use super::{Form, Graph, Hint};
 use crate::cells::{Cells, fixed};
@@ -39,7 +41,11 @@ impl Graph<'_, '_> {
                 operands.insert(1, undefined);
                 slot
             }
-            CallMethodEmpty(.., slot) | CallMethod(.., slot) | CallSpread(.., slot) | Construct(.., slot) | ConstructSpread(.., slot) => slot,
+            CallMethodEmpty(.., slot)
+            | CallMethod(.., slot)
+            | CallSpread(.., slot)
+            | Construct(.., slot)
+            | ConstructSpread(.., slot) => slot,
             _ => unreachable!("it is a call"),
         };
         let unknown = Calls::default();
@@ -88,7 +94,12 @@ impl Graph<'_, '_> {
     /// The same for `apply`, which asks the list for its length. It must be `arguments`.
     fn unpack_arguments(&mut self, list: Value) -> Option<Vec<Value>> {
         let Hint::List(count) = *self.hints.get(&list)? else { return None };
-        if !self.analysis.instructions.iter().any(|it| it.instruction == Instruction::CreateArguments) {
+        if !self
+            .analysis
+            .instructions
+            .iter()
+            .any(|it| it.instruction == Instruction::CreateArguments)
+        {
             return None;
         }
         let (object, shape) = (self.b.as_cell(list), self.arguments_shape().1);
@@ -137,8 +148,14 @@ impl Graph<'_, '_> {
             (Some(Callee::Native(Builtin::Call)), arguments) => {
                 self.check_builtin(invocation.callee, Builtin::Call);
                 let this = arguments.first().copied().unwrap_or_else(|| self.b.undefined());
-                invocation = Invocation::call(invocation.this, this, arguments.get(1..).unwrap_or(&[]).into());
-                if let [_, (Callee::Native(builtin), _)] = calls.targets[..] && self.builtin(builtin, &invocation, calls) {
+                invocation = Invocation::call(
+                    invocation.this,
+                    this,
+                    arguments.get(1..).unwrap_or(&[]).into(),
+                );
+                if let [_, (Callee::Native(builtin), _)] = calls.targets[..]
+                    && self.builtin(builtin, &invocation, calls)
+                {
                     return;
                 }
             }
@@ -163,17 +180,36 @@ impl Graph<'_, '_> {
     }
 
     /// Calls a getter or a setter, which may be a proxy.
-    pub(super) fn call_accessor(&mut self, invocation: Invocation, callee: Callee, resume: Resume) -> Value {
+    pub(super) fn call_accessor(
+        &mut self,
+        invocation: Invocation,
+        callee: Callee,
+        resume: Resume,
+    ) -> Value {
         let method = self.method(invocation.callee);
         self.invoke(&invocation, method, matches!(callee, Callee::Script(_)), resume)
     }
 
-    fn invoke(&mut self, invocation: &Invocation, method: Value, is_inlinable: bool, resume: Resume) -> Value {
+    fn invoke(
+        &mut self,
+        invocation: &Invocation,
+        method: Value,
+        is_inlinable: bool,
+        resume: Resume,
+    ) -> Value {
         let Invocation { callee, this, new_target, ref arguments } = *invocation;
         let new_target = new_target.unwrap_or_else(|| self.b.undefined());
-        let mut args = vec![self.b.constant(Ptr, 0), callee, this, new_target, self.b.i32(arguments.len() as i32)];
+        let mut args = vec![
+            self.b.constant(Ptr, 0),
+            callee,
+            this,
+            new_target,
+            self.b.i32(arguments.len() as i32),
+        ];
         args.extend(arguments);
-        args.extend((arguments.len()..REGISTER_ARGUMENTS).map(|_| self.b.constant(I64, value::UNDEFINED)));
+        args.extend(
+            (arguments.len()..REGISTER_ARGUMENTS).map(|_| self.b.constant(I64, value::UNDEFINED)),
+        );
         args.push(self.state(resume));
         let entry = match is_inlinable {
             true => self.b.entry(method, self.guesses.then_some(self.before)),
@@ -190,10 +226,15 @@ impl Graph<'_, '_> {
         let (new_target, method) = (invocation.this, self.method(invocation.callee));
         let functions = &self.snapshot.input.functions;
         let is_base = |&(callee, _): &(Callee, u32)| match callee {
-            Callee::Script(key) => functions.iter().find(|it| it.key == key).is_none_or(|it| it.info.kind != surmise_js_bytecode::FunctionKind::DerivedConstructor),
+            Callee::Script(key) => functions.iter().find(|it| it.key == key).is_none_or(|it| {
+                it.info.kind != surmise_js_bytecode::FunctionKind::DerivedConstructor
+            }),
             Callee::Native(_) => false,
         };
-        let mut kinds: Vec<_> = [true, false].into_iter().filter(|&kind| calls.targets.iter().any(|it| is_base(it) == kind)).collect();
+        let mut kinds: Vec<_> = [true, false]
+            .into_iter()
+            .filter(|&kind| calls.targets.iter().any(|it| is_base(it) == kind))
+            .collect();
         if kinds.is_empty() || calls.is_partial || self.has_failed {
             kinds = vec![true, false];
         }
@@ -239,7 +280,11 @@ impl Graph<'_, '_> {
             self.check(is_function, Reason::TYPE);
         }
         // A constructor learns its shape when it is first used, which for cached code may be here.
-        let shape = self.b.load_field(Tagged, function, Access::new(self.heaps.function_extra, objects::FUNCTION_EXTRA));
+        let shape = self.b.load_field(
+            Tagged,
+            function,
+            Access::new(self.heaps.function_extra, objects::FUNCTION_EXTRA),
+        );
         let is_unknown = self.b.is(shape, value::UNDEFINED);
         self.b.push(shape);
         self.b.begin_unlikely(is_unknown);
@@ -248,7 +293,8 @@ impl Graph<'_, '_> {
         self.b.end();
         let shape = self.b.pop();
         let shape = self.cell(shape);
-        let (own, expected) = (self.b.load_field(I32, shape, fixed(cells::SHAPE_ID)), self.shape_id(instance.shape));
+        let (own, expected) =
+            (self.b.load_field(I32, shape, fixed(cells::SHAPE_ID)), self.shape_id(instance.shape));
         let is_expected = self.b.binary(Op::Eq, own, expected);
         self.check(is_expected, Reason::CLASS);
         self.new_instance(instance)

@@ -30,7 +30,11 @@ impl Graph<'_, '_> {
     }
 
     /// Whether a value is a cell that passes a test.
-    pub(super) fn is_cell_that(&mut self, tagged: Value, test: impl FnOnce(&mut Builder<'_>, Value) -> Value) -> Value {
+    pub(super) fn is_cell_that(
+        &mut self,
+        tagged: Value,
+        test: impl FnOnce(&mut Builder<'_>, Value) -> Value,
+    ) -> Value {
         let (is_cell, no) = (self.b.unary(Op::IsRef, tagged), self.b.i32(0));
         self.b.value_if(is_cell, no, |b| {
             let cell = b.as_cell(tagged);
@@ -49,7 +53,10 @@ impl Graph<'_, '_> {
         let holds = match self.equality(relation, operands, slot) {
             Some(holds) => holds,
             None => match self.seen_numeric(slot) {
-                Ok(seen) if seen & ODDBALLS != 0 && matches!(relation, Relation::Equal | Relation::Identical) => {
+                Ok(seen)
+                    if seen & ODDBALLS != 0
+                        && matches!(relation, Relation::Equal | Relation::Identical) =>
+                {
                     if seen & seen::NUMBER == 0 {
                         return Form::Generic;
                     }
@@ -65,18 +72,27 @@ impl Graph<'_, '_> {
     }
 
     /// A test for equality that involves no numbers, if this is one.
-    fn equality(&mut self, relation: Relation, operands @ [left, right]: [Value; 2], slot: u32) -> Option<Value> {
+    fn equality(
+        &mut self,
+        relation: Relation,
+        operands @ [left, right]: [Value; 2],
+        slot: u32,
+    ) -> Option<Value> {
         let is_strict = relation == Relation::Identical;
         // Only a value that is neither a number nor a cell is a plain constant.
         if !(is_strict && operands.iter().any(|&it| self.b.as_constant(it).is_some())) {
             match self.seen(slot).filter(|_| is_strict || relation == Relation::Equal)? {
                 seen::STRING => {
                     let strings = operands.map(|it| self.cell_of_kind(it, tag::STRING));
-                    return Some(self.b.operation(self.snapshot.world.operations.equal_strings, &strings));
+                    return Some(
+                        self.b.operation(self.snapshot.world.operations.equal_strings, &strings),
+                    );
                 }
                 seen::OBJECT if is_strict => _ = self.object(right),
                 seen::OBJECT => _ = operands.map(|it| self.object(it)),
-                seen if is_strict && seen & !(seen::OBJECT | ODDBALLS) == 0 => self.check_has_identity(right),
+                seen if is_strict && seen & !(seen::OBJECT | ODDBALLS) == 0 => {
+                    self.check_has_identity(right)
+                }
                 _ => return None,
             }
         }
@@ -109,7 +125,11 @@ impl Graph<'_, '_> {
             seen::NUMBER => (on_ints, operands.map(|it| self.int(it))),
             _ => (on_doubles, [0, 1].map(|index| self.number(operands[index], seen, SIDES[index]))),
         };
-        if matches!(relation, Relation::Greater | Relation::AtLeast) { self.b.binary(op, y, x) } else { self.b.binary(op, x, y) }
+        if matches!(relation, Relation::Greater | Relation::AtLeast) {
+            self.b.binary(op, y, x)
+        } else {
+            self.b.binary(op, x, y)
+        }
     }
 
     /// Jumps if the truth of the accumulator is `when`.
@@ -173,12 +193,16 @@ impl Graph<'_, '_> {
 
     fn branch_on_cell(&mut self, tagged: Value, seen: u16, outcomes: [Label; 2]) {
         let cell = self.b.as_cell(tagged);
-        for (bit, kind) in [(seen::OBJECT, tag::OBJECT), (seen::STRING, tag::STRING)].into_iter().filter(|it| seen & it.0 != 0) {
+        for (bit, kind) in [(seen::OBJECT, tag::OBJECT), (seen::STRING, tag::STRING)]
+            .into_iter()
+            .filter(|it| seen & it.0 != 0)
+        {
             // The bits are tried from the highest of these two down.
             let next = (seen & (bit - 1) != 0 || seen & seen::OTHER != 0).then(|| self.b.label());
             let has_kind = self.b.has_kind(cell, kind);
             self.check_or(has_kind, next, Reason::TYPE);
-            let is_truthy = if kind == tag::STRING { self.b.string_length(cell) } else { self.b.i32(1) };
+            let is_truthy =
+                if kind == tag::STRING { self.b.string_length(cell) } else { self.b.i32(1) };
             self.branch(is_truthy, outcomes);
             next.inspect(|&next| self.b.bind(next));
         }
@@ -192,7 +216,8 @@ impl Graph<'_, '_> {
         let is_truthy = match self.hints.get(&acc) {
             Some(&Hint::Boolean(condition)) => condition,
             _ => {
-                let [is_true, is_false] = [value::TRUE, value::FALSE].map(|bits| self.b.is(acc, bits));
+                let [is_true, is_false] =
+                    [value::TRUE, value::FALSE].map(|bits| self.b.is(acc, bits));
                 let is_boolean = self.b.binary(Op::Or, is_true, is_false);
                 let (is_other, helpers) = (self.b.not(is_boolean), &self.snapshot.world.helpers);
                 self.b.value_if(is_other, is_true, |b| helpers.call(b, Helper::IsTruthy, &[acc]))
@@ -208,7 +233,8 @@ impl Graph<'_, '_> {
             TypeTest::Undefined => self.b.is(acc, value::UNDEFINED),
             TypeTest::Number => self.b.unary(Op::IsNumber, acc),
             TypeTest::Boolean => {
-                let [is_true, is_false] = [value::TRUE, value::FALSE].map(|bits| self.b.is(acc, bits));
+                let [is_true, is_false] =
+                    [value::TRUE, value::FALSE].map(|bits| self.b.is(acc, bits));
                 self.b.binary(Op::Or, is_true, is_false)
             }
             TypeTest::String => self.is_cell_that(acc, |b, cell| b.has_kind(cell, tag::STRING)),
@@ -217,7 +243,8 @@ impl Graph<'_, '_> {
             TypeTest::Function => self.is_cell_that(acc, |b, cell| b.is_callable(cell)),
             TypeTest::Object => {
                 let is_plain = self.is_cell_that(acc, |b, cell| {
-                    let (is_object, is_callable) = (b.has_kind(cell, tag::OBJECT), b.is_callable(cell));
+                    let (is_object, is_callable) =
+                        (b.has_kind(cell, tag::OBJECT), b.is_callable(cell));
                     b.binary(Op::Xor, is_object, is_callable)
                 });
                 let is_null = self.b.is(acc, value::NULL);
@@ -256,7 +283,8 @@ impl Graph<'_, '_> {
             true => detours.push_mut((self.b.label(), target)).0,
             false => self.b.label_at(target),
         };
-        let (cases, default): (Vec<_>, _) = (table.targets.iter().copied().map(&mut label).collect(), label(table.default));
+        let (cases, default): (Vec<_>, _) =
+            (table.targets.iter().copied().map(&mut label).collect(), label(table.default));
         self.b.switch(index, &cases, default);
         for (detour, target) in detours {
             self.b.bind(detour);

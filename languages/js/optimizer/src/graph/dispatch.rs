@@ -78,7 +78,9 @@ impl Graph<'_, '_> {
             LoadInt(int) => self.b.i32(int),
             LoadConstant(index) => match self.function.bytecode.constants[index as usize] {
                 Constant::Number(bits) => self.number_constant(f64::from_bits(bits)),
-                Constant::String(_) => self.constant_cell(Recipe::Constant(self.function.key, index)),
+                Constant::String(_) => {
+                    self.constant_cell(Recipe::Constant(self.function.key, index))
+                }
                 _ => return false,
             },
             LoadCallee => self.b.local(local::CALLEE),
@@ -130,7 +132,11 @@ impl Graph<'_, '_> {
             instruction @ (JumpIfUndefined(_) | JumpUnlessUndefined(_)) => {
                 let acc = self.acc();
                 let is_undefined = self.b.is(acc, value::UNDEFINED);
-                self.jump_when(is_undefined, matches!(instruction, JumpIfUndefined(_)), self.target());
+                self.jump_when(
+                    is_undefined,
+                    matches!(instruction, JumpIfUndefined(_)),
+                    self.target(),
+                );
             }
             Switch(table) => self.switch(table),
             Return => {
@@ -188,10 +194,13 @@ impl Graph<'_, '_> {
             JumpIfTrue(slot, _) => self.test(true, slot),
             JumpIfFalse(slot, _) => self.test(false, slot),
 
-            CallEmpty(..) | Call(..) | CallMethodEmpty(..) | CallMethod(..) | CallSpread(..) | Construct(..) | ConstructSpread(..) => self.call_site(),
+            CallEmpty(..) | Call(..) | CallMethodEmpty(..) | CallMethod(..) | CallSpread(..)
+            | Construct(..) | ConstructSpread(..) => self.call_site(),
             CreateClosure(constant) => self.closure(constant),
             CreateObject(capacity) => self.empty_object(capacity),
-            CreateLiteral(keys, first, count, slot) => self.object_literal(keys, first, count, slot),
+            CreateLiteral(keys, first, count, slot) => {
+                self.object_literal(keys, first, count, slot)
+            }
             CreateArguments => self.arguments_object(),
             Append(array) => self.append(array),
 

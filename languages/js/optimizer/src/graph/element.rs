@@ -43,12 +43,15 @@ const INTEGER_ELEMENTS: u8 = 0;
 /// The one kind that a site has met, holes aside, and whether that came with holes.
 fn only_kind(seen: u8) -> Option<(u8, bool)> {
     let all = [INTEGER_ELEMENTS, tag::DOUBLE_ELEMENTS, tag::GENERIC_ELEMENTS];
-    all.into_iter().find(|&kind| seen != 0 && seen & !kinds(kind) == 0).map(|kind| (kind, seen != 1 << kind))
+    all.into_iter()
+        .find(|&kind| seen != 0 && seen & !kinds(kind) == 0)
+        .map(|kind| (kind, seen != 1 << kind))
 }
 
 impl Graph<'_, '_> {
     pub(super) fn elements_of(&mut self, object: Value) -> Value {
-        let elements = self.b.load_field(Tagged, object, Access::new(self.heaps.storage, objects::ELEMENTS));
+        let elements =
+            self.b.load_field(Tagged, object, Access::new(self.heaps.storage, objects::ELEMENTS));
         self.b.as_cell(elements)
     }
 
@@ -98,9 +101,15 @@ impl Graph<'_, '_> {
             _ if self.snapshot.input.unvisited == Unvisited::Generic => return Err(Form::Generic),
             _ => return Err(Form::Unvisited),
         };
-        let typed = TYPED.into_iter().filter(|it| keyed.element_types >> it.0 as u8 & 1 != 0).map(Receiver::Typed);
-        let others = [(keyed.element_kinds != 0, Receiver::Dense), (keyed.string, Receiver::String)];
-        let receivers: Vec<_> = typed.chain(others.into_iter().filter_map(|(is_met, it)| is_met.then_some(it))).collect();
+        let typed = TYPED
+            .into_iter()
+            .filter(|it| keyed.element_types >> it.0 as u8 & 1 != 0)
+            .map(Receiver::Typed);
+        let others =
+            [(keyed.element_kinds != 0, Receiver::Dense), (keyed.string, Receiver::String)];
+        let receivers: Vec<_> = typed
+            .chain(others.into_iter().filter_map(|(is_met, it)| is_met.then_some(it)))
+            .collect();
         if keyed.other || keyed.element_types >> TYPED.len() != 0 {
             self.expect_misses();
         }
@@ -158,7 +167,8 @@ impl Graph<'_, '_> {
         let length = self.length_of(elements);
         self.check_index(index, length);
         // All kinds hold tagged values, so knowing one only spares the test of a number.
-        let only = only_kind(seen).filter(|&(kind, _)| kind != tag::GENERIC_ELEMENTS && !self.has_failed);
+        let only =
+            only_kind(seen).filter(|&(kind, _)| kind != tag::GENERIC_ELEMENTS && !self.has_failed);
         if let Some(only) = only {
             let has_kind = self.has_kind(elements, only);
             self.check(has_kind, Reason::TYPE);
@@ -172,7 +182,8 @@ impl Graph<'_, '_> {
             Some((INTEGER_ELEMENTS, _)) => self.b.as_int(element),
             Some(_) => {
                 let bits = self.b.convert(Op::Bitcast, I64, element);
-                let bits = self.b.binary_with(Op::Sub, bits, NanBoxing::encode(F64, 0).cast_signed());
+                let bits =
+                    self.b.binary_with(Op::Sub, bits, NanBoxing::encode(F64, 0).cast_signed());
                 self.b.convert(Op::Bitcast, F64, bits)
             }
             None => element,
@@ -181,19 +192,34 @@ impl Graph<'_, '_> {
 
     /// The address of the elements of a typed array, once an index is known to be among them.
     fn typed_data(&mut self, array: Value, index: Value) -> Value {
-        let length = self.b.load_field(I32, array, Access::new(self.heaps.typed_length, objects::TYPED_LENGTH));
+        let length = self.b.load_field(
+            I32,
+            array,
+            Access::new(self.heaps.typed_length, objects::TYPED_LENGTH),
+        );
         self.check_index(index, length);
         // Reloading it after a call keeps the array, and so its buffer, alive until here.
         self.b.load_field(Ptr, array, Access::new(self.heaps.typed_length, objects::TYPED_DATA))
     }
 
-    fn load_typed(&mut self, array: Value, index: Value, (element_type, ty, width): (ElementType, Type, Width)) -> Value {
+    fn load_typed(
+        &mut self,
+        array: Value,
+        index: Value,
+        (element_type, ty, width): (ElementType, Type, Width),
+    ) -> Value {
         let data = self.typed_data(array, index);
-        let element = self.b.load_element(ty, data, index, Access::new(self.heaps.typed_data, 0).width(width));
+        let element = self.b.load_element(
+            ty,
+            data,
+            index,
+            Access::new(self.heaps.typed_data, 0).width(width),
+        );
         match element_type {
             ElementType::Float32 => self.b.unary(Op::Promote, element),
             ElementType::Uint32 => {
-                let (is_large, int) = (self.b.binary_with(Op::LtS, element, 0), self.b.boxed(element));
+                let (is_large, int) =
+                    (self.b.binary_with(Op::LtS, element, 0), self.b.boxed(element));
                 let number = self.b.convert(Op::FromUnsigned, F64, element);
                 let number = self.b.boxed(number);
                 self.b.select(is_large, number, int)
@@ -207,7 +233,8 @@ impl Graph<'_, '_> {
             Ok(found) => found,
             Err(form) => return form,
         };
-        let only = only_kind(keyed.element_kinds).filter(|_| !keyed.out_of_bounds && !self.has_failed);
+        let only =
+            only_kind(keyed.element_kinds).filter(|_| !keyed.out_of_bounds && !self.has_failed);
         if keyed.element_kinds != 0 && only.is_none() && !self.snapshot.input.has_plain_indices {
             return Form::Generic;
         }
@@ -221,7 +248,12 @@ impl Graph<'_, '_> {
                 (_, None) => {
                     let is_plain = this.b.has_class_within(cell, Class::Ordinary, Class::Arguments);
                     this.check(is_plain, Reason::CLASS);
-                    this.put(cell, index, value, keyed.element_kinds & kinds(tag::DOUBLE_ELEMENTS) != 0);
+                    this.put(
+                        cell,
+                        index,
+                        value,
+                        keyed.element_kinds & kinds(tag::DOUBLE_ELEMENTS) != 0,
+                    );
                 }
             }
         });
@@ -229,7 +261,13 @@ impl Graph<'_, '_> {
         Form::Special
     }
 
-    fn store_typed(&mut self, array: Value, index: Value, value: Value, (element_type, ty, width): (ElementType, Type, Width)) {
+    fn store_typed(
+        &mut self,
+        array: Value,
+        index: Value,
+        value: Value,
+        (element_type, ty, width): (ElementType, Type, Width),
+    ) {
         let element = match element_type {
             ElementType::Float64 => self.any_number(value),
             ElementType::Float32 => {
@@ -239,7 +277,8 @@ impl Graph<'_, '_> {
             ElementType::Uint8Clamped => {
                 let number = self.any_number(value);
                 let rounded = self.b.unary(Op::FNearest, number);
-                let (int, most) = (self.b.convert(Op::ToUnsigned, I32, rounded), self.b.i32(u8::MAX.into()));
+                let (int, most) =
+                    (self.b.convert(Op::ToUnsigned, I32, rounded), self.b.i32(u8::MAX.into()));
                 let fits = self.b.binary(Op::LeU, int, most);
                 self.b.select(fits, int, most)
             }
@@ -251,11 +290,22 @@ impl Graph<'_, '_> {
             _ => Width::Full,
         };
         let data = self.typed_data(array, index);
-        self.b.store_element(data, index, element, Access::new(self.heaps.typed_data, 0).width(width));
+        self.b.store_element(
+            data,
+            index,
+            element,
+            Access::new(self.heaps.typed_data, 0).width(width),
+        );
     }
 
     /// Replaces an element of the one kind that the site has met.
-    fn overwrite(&mut self, object: Value, index: Value, value: Value, only @ (kind, is_holey): (u8, bool)) {
+    fn overwrite(
+        &mut self,
+        object: Value,
+        index: Value,
+        value: Value,
+        only @ (kind, is_holey): (u8, bool),
+    ) {
         let elements = self.elements_of(object);
         let (length, has_kind) = (self.length_of(elements), self.has_kind(elements, only));
         self.check_index(index, length);
@@ -278,7 +328,10 @@ impl Graph<'_, '_> {
     pub(super) fn put(&mut self, object: Value, index: Value, value: Value, expects_doubles: bool) {
         self.assume(Fact::PlainIndices);
         let elements = self.elements_of(object);
-        let (length, capacity) = (self.length_of(elements), self.b.load_field(I32, elements, fixed(cells::STORE_CAPACITY)));
+        let (length, capacity) = (
+            self.length_of(elements),
+            self.b.load_field(I32, elements, fixed(cells::STORE_CAPACITY)),
+        );
         let [fits, rare, done] = [(); 3].map(|()| self.b.label());
         self.b.mark_cold(rare);
         for (op, limit) in [(Op::LeU, length), (Op::LtU, capacity)] {
@@ -321,7 +374,8 @@ impl Graph<'_, '_> {
 
     pub(super) fn append(&mut self, array: Reg) -> Form {
         let (array, value) = (self.get(array), self.acc());
-        if !self.snapshot.input.has_plain_indices || self.b.as_constant(value) == Some(value::HOLE) {
+        if !self.snapshot.input.has_plain_indices || self.b.as_constant(value) == Some(value::HOLE)
+        {
             return Form::Generic;
         }
         self.push(array, value, false);

@@ -55,7 +55,8 @@ impl Graph<'_, '_> {
     /// Builds an attempt at the instruction, if a helper can make one.
     fn attempt(&mut self) -> Option<()> {
         let (instruction, acc) = (self.at.instruction, self.acc());
-        let registers: smallvec::SmallVec<[Value; 2]> = instruction.reads().take(2).map(|it| self.get(it)).collect();
+        let registers: smallvec::SmallVec<[Value; 2]> =
+            instruction.reads().take(2).map(|it| self.get(it)).collect();
         let mut cache = |slot| self.address(Recipe::Slot(self.site_key(slot)));
         let (helper, args) = match instruction {
             GetNamed(_, slot) => (Helper::LoadNamed, vec![registers[0], cache(slot)]),
@@ -66,7 +67,9 @@ impl Graph<'_, '_> {
                 (Helper::StoreOwn, vec![registers[0], self.b.undefined(), acc, cache])
             }
             GetPrivate(_, slot) => (Helper::LoadPrivate, vec![registers[0], acc, cache(slot)]),
-            SetPrivate(.., slot) => (Helper::StoreOwn, vec![registers[0], registers[1], acc, cache(slot)]),
+            SetPrivate(.., slot) => {
+                (Helper::StoreOwn, vec![registers[0], registers[1], acc, cache(slot)])
+            }
             GetKeyed(..) => (Helper::LoadKeyed, vec![registers[0], acc]),
             SetKeyed(..) => (Helper::StoreKeyed, vec![registers[0], registers[1], acc]),
             HasProperty(_) => (Helper::HasProperty, vec![acc, registers[0]]),
@@ -98,9 +101,10 @@ impl Graph<'_, '_> {
                 self.set_acc(key);
                 (self.b.is(key, value::UNDEFINED), true)
             }
-            (_, Some((Relation::Identical, when, ..))) => {
-                (self.b.operation(self.snapshot.world.operations.identical, &[registers[0], acc]), when)
-            }
+            (_, Some((Relation::Identical, when, ..))) => (
+                self.b.operation(self.snapshot.world.operations.identical, &[registers[0], acc]),
+                when,
+            ),
             (_, Some((relation, when, ..))) => {
                 let relation = self.b.i32(relation as i32);
                 let truth = self.attempt_value(Helper::Compare, &[relation, registers[0], acc]);
@@ -118,10 +122,17 @@ impl Graph<'_, '_> {
         self.hand_over();
         let reads = matches!(opcode.accumulator(), Accumulator::Reads | Accumulator::Updates);
         let acc = if reads { self.acc() } else { self.b.undefined() };
-        let mut args = vec![acc, self.address(Recipe::Function(self.function.key)), self.b.i32(at.offset as i32)];
+        let mut args = vec![
+            acc,
+            self.address(Recipe::Function(self.function.key)),
+            self.b.i32(at.offset as i32),
+        ];
         if helper == Helper::StepUnvisited {
             let unit = self.snapshot.input.unit;
-            args.extend([self.address(Recipe::Function(unit.function)), self.b.i32(unit.entry.map_or(-1, u32::cast_signed))]);
+            args.extend([
+                self.address(Recipe::Function(unit.function)),
+                self.b.i32(unit.entry.map_or(-1, u32::cast_signed)),
+            ]);
         }
         args.push(self.state(Resume::Push));
         // In a stack trace, the interpreter's frame stands for this one.
@@ -133,7 +144,11 @@ impl Graph<'_, '_> {
         // An iteration that throws has finished, so registers come back even then.
         for register in at.instruction.writes().filter(|_| !opcode.suspends()) {
             let top = self.b.load(Ptr, vm, Access::new(self.heaps.machine, context::STACK_TOP));
-            let value = self.b.load(Tagged, top, Access::new(self.heaps.machine, frame::REGISTERS + 8 * register.0 as i32));
+            let value = self.b.load(
+                Tagged,
+                top,
+                Access::new(self.heaps.machine, frame::REGISTERS + 8 * register.0 as i32),
+            );
             self.set(register, value);
         }
         self.throw_if_thrown(status);
@@ -145,7 +160,8 @@ impl Graph<'_, '_> {
             self.set_acc(status);
         }
         if let Some(target) = at.instruction.target(at.end) {
-            let stopped_at = self.b.load(I32, vm, Access::new(self.heaps.machine, context::STOPPED_AT));
+            let stopped_at =
+                self.b.load(I32, vm, Access::new(self.heaps.machine, context::STOPPED_AT));
             let has_jumped = self.b.binary_with(Op::Eq, stopped_at, target.into());
             self.jump_when(has_jumped, true, target);
         }
@@ -154,7 +170,11 @@ impl Graph<'_, '_> {
     /// Puts all that the instruction reads in the exchange.
     fn hand_over(&mut self) {
         let (at, flow) = (self.at, &self.analysis.flow);
-        let saved = if at.instruction.to_parts().0.suspends() { self.function.bytecode.register_count } else { 0 };
+        let saved = if at.instruction.to_parts().0.suspends() {
+            self.function.bytecode.register_count
+        } else {
+            0
+        };
         let saved = (0..saved).map(Reg).filter(|&it| flow.is_live(at.offset, local_of(it)));
         let locals = at.instruction.reads().chain(saved).map(local_of).chain(at.hidden_reads());
         let mut values: Vec<_> = locals.map(|local| (local, self.b.local(local))).collect();
@@ -162,7 +182,8 @@ impl Graph<'_, '_> {
         let vm = self.b.pinned(0);
         for (local, value) in values {
             // As a constant, its address would be kept in a register for the sake of rare paths.
-            let exchange = self.b.load(Ptr, vm, Access::new(self.heaps.exchange, context::EXCHANGE));
+            let exchange =
+                self.b.load(Ptr, vm, Access::new(self.heaps.exchange, context::EXCHANGE));
             self.b.store(exchange, value, Access::new(self.heaps.machine, 8 * local as i32));
         }
     }

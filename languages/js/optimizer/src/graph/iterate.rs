@@ -19,13 +19,19 @@ impl Graph<'_, '_> {
     /// Whether the iteration in some registers has been over arrays, by its step nearest to here.
     fn is_over_arrays(&self, iteration: Reg, looks_ahead: bool) -> bool {
         let instructions = &self.analysis.instructions;
-        let (earlier, later) = instructions.split_at(instructions.partition_point(|it| it.offset < self.at.offset));
+        let (earlier, later) =
+            instructions.split_at(instructions.partition_point(|it| it.offset < self.at.offset));
         let step = |placed: &crate::analysis::Placed| match placed.instruction {
             Instruction::IteratorStep(own, slot, _) if own == iteration => Some(slot),
             _ => None,
         };
-        let slot = if looks_ahead { later.iter().find_map(step) } else { earlier.iter().rev().find_map(step) };
-        self.snapshot.input.has_plain_iteration && slot.and_then(|slot| self.arrays_at(slot)).is_some()
+        let slot = if looks_ahead {
+            later.iter().find_map(step)
+        } else {
+            earlier.iter().rev().find_map(step)
+        };
+        self.snapshot.input.has_plain_iteration
+            && slot.and_then(|slot| self.arrays_at(slot)).is_some()
     }
 
     pub(super) fn get_iterator(&mut self, iteration: Reg, mode: u32) -> Form {
@@ -55,7 +61,11 @@ impl Graph<'_, '_> {
         let (has_more, more) = (self.b.binary(Op::LtU, index, length), self.b.label());
         self.b.jump_if(has_more, more);
         // An array that has become sparse keeps its length elsewhere.
-        let sparse_length = self.b.load_field(Tagged, array, Access::new(self.heaps.length, objects::SPARSE_LENGTH));
+        let sparse_length = self.b.load_field(
+            Tagged,
+            array,
+            Access::new(self.heaps.length, objects::SPARSE_LENGTH),
+        );
         let is_dense = self.b.is(sparse_length, value::UNDEFINED);
         self.check(is_dense, Reason::CLASS);
 
@@ -66,7 +76,10 @@ impl Graph<'_, '_> {
         self.jump(self.target());
 
         self.b.bind(more);
-        let (element, next) = (self.load_dense(array, index, keyed.element_kinds), self.b.binary_with(Op::Add, index, 1));
+        let (element, next) = (
+            self.load_dense(array, index, keyed.element_kinds),
+            self.b.binary_with(Op::Add, index, 1),
+        );
         self.set(iteration.plus(1), next);
         self.set_acc(element);
         Form::Special

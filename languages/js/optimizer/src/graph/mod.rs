@@ -24,7 +24,9 @@ use surmise::ir::Type::Tagged;
 use surmise::ir::{Access, Builder, Label, Reason, Resume, Value};
 use surmise_js_bytecode::Reg;
 use surmise_js_runtime::layout::context;
-use surmise_js_runtime::tier::{Callee, Fact, Function, Helper, Recipe, Site, SiteKey, Unvisited, local};
+use surmise_js_runtime::tier::{
+    Callee, Fact, Function, Helper, Recipe, Site, SiteKey, Unvisited, local,
+};
 
 pub use entry::Start;
 
@@ -144,13 +146,15 @@ impl<'a> Graph<'a, '_> {
 
     /// Gets a state for the instruction's guards, and decides whether it may have any.
     fn checkpoint(&mut self) {
-        let failures = self.function.profile.failures.iter().filter(|&&it| it == self.at.offset).count();
+        let failures =
+            self.function.profile.failures.iter().filter(|&&it| it == self.at.offset).count();
         self.has_failed = failures > 0 || self.has_failed && self.is_repeatable;
         if self.has_failed || !self.is_repeatable {
             self.before = self.state(Resume::Before);
         }
         (self.is_repeatable, self.expects_misses) = (true, false);
-        self.guesses = failures < TOLERATED_FAILURES && self.snapshot.input.unvisited != Unvisited::Generic;
+        self.guesses =
+            failures < TOLERATED_FAILURES && self.snapshot.input.unvisited != Unvisited::Generic;
     }
 
     fn state(&mut self, resume: Resume) -> Value {
@@ -175,7 +179,11 @@ impl<'a> Graph<'a, '_> {
     }
 
     /// Builds one of several alternatives, each of which gets the label of the next.
-    fn choose<T>(&mut self, alternatives: &[T], mut build: impl FnMut(&mut Self, &T, Option<Label>)) {
+    fn choose<T>(
+        &mut self,
+        alternatives: &[T],
+        mut build: impl FnMut(&mut Self, &T, Option<Label>),
+    ) {
         let done = self.b.label();
         for (alternative, place) in alternatives.iter().zip(1..) {
             let next = (place < alternatives.len()).then(|| self.b.label());
@@ -219,7 +227,11 @@ impl<'a> Graph<'a, '_> {
     /// Jumps to an offset if the truth of `condition` is `when`.
     fn jump_when(&mut self, condition: Value, when: bool, target: u32) {
         let (has_pushed, label) = (self.arrive_at(target), self.b.label_at(target));
-        if when { self.b.jump_if(condition, label) } else { self.b.jump_unless(condition, label) }
+        if when {
+            self.b.jump_if(condition, label)
+        } else {
+            self.b.jump_unless(condition, label)
+        }
         self.b.discard(has_pushed.into());
         self.is_repeatable = false;
     }
@@ -237,7 +249,8 @@ impl<'a> Graph<'a, '_> {
 
     fn throw_pending(&mut self) {
         let vm = self.b.pinned(0);
-        let exception = self.b.load(Tagged, vm, Access::new(self.heaps.machine, context::EXCEPTION));
+        let exception =
+            self.b.load(Tagged, vm, Access::new(self.heaps.machine, context::EXCEPTION));
         self.b.throw(exception);
     }
 

@@ -4,7 +4,9 @@ use surmise::ir::Type::{I32, Tagged};
 use surmise::ir::{Access, Heap, Op, Reason, Resume, Value};
 use surmise_js_bytecode::Instruction;
 use surmise_js_runtime::layout::{cells, header, objects};
-use surmise_js_runtime::tier::{Case, Fact, Helper, Known, Location, Plan, Recipe, ShapeKey, Shapes, Site, local};
+use surmise_js_runtime::tier::{
+    Case, Fact, Helper, Known, Location, Plan, Recipe, ShapeKey, Shapes, Site, local,
+};
 
 use super::call::Invocation;
 use super::{Form, Graph};
@@ -17,7 +19,8 @@ const MEGAMORPHIC_CASES: usize = 4;
 
 /// Whether one body serves two cases.
 fn are_alike(a: &Case, b: &Case) -> bool {
-    a.plan == b.plan && matches!(a.plan, Plan::Own(_) | Plan::ArrayLength | Plan::Constant(Known::Immediate(_)))
+    a.plan == b.plan
+        && matches!(a.plan, Plan::Own(_) | Plan::ArrayLength | Plan::Constant(Known::Immediate(_)))
 }
 
 impl Graph<'_, '_> {
@@ -32,7 +35,9 @@ impl Graph<'_, '_> {
     }
 
     pub(super) fn named(&mut self, receiver: Value, slot: u32) -> Form {
-        let Some(Site::Named(Shapes { cases, is_partial })) = self.site(slot) else { return Form::Unvisited };
+        let Some(Site::Named(Shapes { cases, is_partial })) = self.site(slot) else {
+            return Form::Unvisited;
+        };
         if cases.is_empty() || *is_partial && cases.len() >= MEGAMORPHIC_CASES {
             return Form::Generic;
         } else if *is_partial {
@@ -46,7 +51,8 @@ impl Graph<'_, '_> {
             }
         }
         let (site, cell) = (self.symbols.site(self.site_key(slot)), self.cell(receiver));
-        let is_load = matches!(self.at.instruction, Instruction::GetNamed(..) | Instruction::GetChained(_));
+        let is_load =
+            matches!(self.at.instruction, Instruction::GetNamed(..) | Instruction::GetChained(_));
         self.choose(&groups, |this, group, next| {
             let matched = this.b.label();
             for (case, place) in group.iter().zip(1..) {
@@ -58,7 +64,11 @@ impl Graph<'_, '_> {
                 }
             }
             this.b.bind(matched);
-            if is_load { this.load_case(receiver, site, group[0]) } else { this.store_case(receiver, site, group[0]) }
+            if is_load {
+                this.load_case(receiver, site, group[0])
+            } else {
+                this.store_case(receiver, site, group[0])
+            }
         });
         Form::Special
     }
@@ -70,7 +80,9 @@ impl Graph<'_, '_> {
     /// The cell that holds a property of an object, and where.
     fn place(&mut self, object: Value, location: Location, heap: Heap) -> (Value, Access) {
         match location {
-            Location::Inline(index) => (object, Access::new(heap, objects::INLINE_SLOTS + 8 * index as i32)),
+            Location::Inline(index) => {
+                (object, Access::new(heap, objects::INLINE_SLOTS + 8 * index as i32))
+            }
             Location::Overflow(index) => {
                 let store = self.overflow_of(object);
                 (self.b.as_cell(store), Access::new(heap, cells::STORE_VALUES + 8 * index as i32))
@@ -82,14 +94,22 @@ impl Graph<'_, '_> {
         let (cell, fact) = (self.b.as_cell(receiver), Fact::Access(site.like, case));
         let value = match case.plan {
             Plan::Own(location) | Plan::Inherited(location) | Plan::Add(location, _) => {
-                let holder = if fact.finds_cell() { self.b.object(self.symbols.get(Recipe::Found(fact))) } else { cell };
+                let holder = if fact.finds_cell() {
+                    self.b.object(self.symbols.get(Recipe::Found(fact)))
+                } else {
+                    cell
+                };
                 let (holder, access) = self.place(holder, location, site.heap);
                 self.b.load_field(Tagged, holder, access)
             }
             Plan::Constant(known) => self.found(fact, known),
             Plan::Accessor(callee) => {
                 let getter = self.found(fact, Known::Function(callee));
-                self.call_accessor(Invocation::call(getter, receiver, Vec::new()), callee, Resume::Local(local::ACCUMULATOR as u16))
+                self.call_accessor(
+                    Invocation::call(getter, receiver, Vec::new()),
+                    callee,
+                    Resume::Local(local::ACCUMULATOR as u16),
+                )
             }
             Plan::ArrayLength => {
                 let elements = self.elements_of(cell);
@@ -105,7 +125,11 @@ impl Graph<'_, '_> {
         match case.plan {
             Plan::Accessor(callee) => {
                 let setter = self.found(Fact::Access(site.like, case), Known::Function(callee));
-                self.call_accessor(Invocation::call(setter, receiver, vec![value]), callee, Resume::Ignore);
+                self.call_accessor(
+                    Invocation::call(setter, receiver, vec![value]),
+                    callee,
+                    Resume::Ignore,
+                );
             }
             Plan::Own(location) | Plan::Add(location, _) => {
                 if let Plan::Add(Location::Overflow(index), _) = case.plan {

@@ -13,7 +13,9 @@ use crate::symbols::MAX_INLINE_CONTEXT;
 impl Graph<'_, '_> {
     /// The context that lies `depth` links up the chain.
     pub(super) fn context(&mut self, depth: u32) -> Value {
-        let Some(outside) = depth.checked_sub(self.at.contexts) else { return self.b.context(depth) };
+        let Some(outside) = depth.checked_sub(self.at.contexts) else {
+            return self.b.context(depth);
+        };
         let callee = self.b.local(local::CALLEE);
         let callee = self.b.as_cell(callee);
         (0..outside).fold(self.b.context_of(callee), |inner, _| {
@@ -43,7 +45,8 @@ impl Graph<'_, '_> {
         let (parent, undefined) = (self.context(0), self.b.undefined());
         let context = if size <= MAX_INLINE_CONTEXT {
             let slots = (0..size).map(|index| (undefined, self.context_slot(index).heap));
-            let values: Vec<_> = [(parent, surmise::ir::Heap::IMMUTABLE)].into_iter().chain(slots).collect();
+            let values: Vec<_> =
+                [(parent, surmise::ir::Heap::IMMUTABLE)].into_iter().chain(slots).collect();
             self.new_context(&values)
         } else {
             let size = self.b.i32(size as i32);
@@ -86,7 +89,11 @@ impl Graph<'_, '_> {
     }
 
     /// Builds an access to a global variable from the fact about it, and the place of its value.
-    fn global(&mut self, slot: u32, build: impl FnOnce(&mut Self, Fact, GlobalPlan, Access)) -> Form {
+    fn global(
+        &mut self,
+        slot: u32,
+        build: impl FnOnce(&mut Self, Fact, GlobalPlan, Access),
+    ) -> Form {
         match self.site(slot) {
             None => Form::Unvisited,
             Some(&Site::Global(Some(plan))) => {
@@ -115,7 +122,8 @@ impl Graph<'_, '_> {
 
     pub(super) fn store_global(&mut self, slot: u32) -> Form {
         self.global(slot, |this, fact, _, access| {
-            let (variable, acc) = (this.b.object(this.symbols.get(Recipe::Found(fact))), this.acc());
+            let (variable, acc) =
+                (this.b.object(this.symbols.get(Recipe::Found(fact))), this.acc());
             this.store(variable, acc, access);
         })
     }

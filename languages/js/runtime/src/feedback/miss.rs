@@ -106,7 +106,8 @@ pub fn string_entry(vm: &Vm, key: Raw) -> Option<CacheEntry> {
 /// The same for all objects of a shape.
 pub fn load_entry(vm: &Vm, shape: Gc<Shape>, key: Raw) -> Option<CacheEntry> {
     if !shape.tells_about(vm, key) {
-        let is_dense_length = key == vm.name(Name::Length) && shape.class == Class::Array && !shape.has(flag::SPARSE);
+        let is_dense_length =
+            key == vm.name(Name::Length) && shape.class == Class::Array && !shape.has(flag::SPARSE);
         let is_cached = is_dense_length && shape.allows_caching(flag::PRESENCE_CACHED);
         return is_cached.then(|| entry(shape.id, Action::ArrayLength));
     }

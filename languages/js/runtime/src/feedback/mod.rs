@@ -9,7 +9,9 @@ use std::cell::{Cell, OnceCell, RefCell};
 use surmise_js_bytecode::{Bytecode, SlotKind};
 
 pub use cache::{Action, CacheEntry, CacheState, Polymorphic, PropertyCache};
-pub use miss::{entry_for_load, entry_for_store, inherited_load, load_entry, store_entry, string_entry};
+pub use miss::{
+    entry_for_load, entry_for_store, inherited_load, load_entry, store_entry, string_entry,
+};
 pub use stub_cache::{StubCache, Stubs};
 
 use crate::function::Code;
@@ -122,8 +124,11 @@ impl CallSite {
 
     #[inline(never)]
     fn record_other(&self, code: Gc<Code>) {
-        let is_free = |target: &Field<Code>| [code.raw(), Raw::UNDEFINED].contains(&target.word.get());
-        let Some(index) = self.targets.iter().position(is_free) else { return self.is_partial.set(true) };
+        let is_free =
+            |target: &Field<Code>| [code.raw(), Raw::UNDEFINED].contains(&target.word.get());
+        let Some(index) = self.targets.iter().position(is_free) else {
+            return self.is_partial.set(true);
+        };
         self.targets[index].word.set(code.raw());
         self.counts[index].update(|count| count.wrapping_add(1));
     }
@@ -145,11 +150,15 @@ impl CallSite {
     /// Notes the result of a built-in, unless that is an integer.
     #[inline(always)]
     pub fn record_result(&self, result: Raw) {
-        self.operands.update(|bits| if result.is_int() { bits } else { bits | seen::DOUBLE_RESULT });
+        self.operands
+            .update(|bits| if result.is_int() { bits } else { bits | seen::DOUBLE_RESULT });
     }
 
     pub fn targets(&self) -> impl Iterator<Item = (Gc<Code>, u32)> {
-        self.targets.iter().zip(&self.counts).filter_map(|(it, count)| Some((it.try_get()?, count.get())))
+        self.targets
+            .iter()
+            .zip(&self.counts)
+            .filter_map(|(it, count)| Some((it.try_get()?, count.get())))
     }
 }
 
@@ -204,8 +213,11 @@ pub struct Feedback {
 impl Feedback {
     pub fn new(vm: &Vm, bytecode: &Bytecode) -> Feedback {
         let size = bytecode.slots.iter().map(|kind| kind.words() as usize).sum();
-        let feedback =
-            Feedback { words: vec![Cell::new(0); size].into(), offsets: OnceCell::new(), overflow: RefCell::default() };
+        let feedback = Feedback {
+            words: vec![Cell::new(0); size].into(),
+            offsets: OnceCell::new(),
+            overflow: RefCell::default(),
+        };
         let names: Vec<Raw> = bytecode.names.iter().map(|name| vm.atom(name)).collect();
         for (offset, kind) in bytecode.slot_offsets() {
             let slot = &feedback.words[offset as usize..][..kind.words() as usize];
@@ -266,7 +278,9 @@ impl Feedback {
                 SlotKind::LoadKeyed | SlotKind::StoreKeyed { .. } => Slot::Keyed(&*slot.cast()),
                 SlotKind::Call => Slot::Call(&*slot.cast()),
                 SlotKind::Literal => Slot::Literal(&*slot.cast()),
-                SlotKind::LoadGlobal { .. } | SlotKind::StoreGlobal { .. } => Slot::Global(&*slot.cast()),
+                SlotKind::LoadGlobal { .. } | SlotKind::StoreGlobal { .. } => {
+                    Slot::Global(&*slot.cast())
+                }
                 SlotKind::LoadNamed { .. }
                 | SlotKind::StoreNamed { .. }
                 | SlotKind::DefineNamed { .. }

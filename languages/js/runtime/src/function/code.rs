@@ -6,7 +6,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use surmise_js_bytecode::{Bytecode, Constant, FunctionId, FunctionInfo, FunctionKind, Instruction, Text};
+use surmise_js_bytecode::{
+    Bytecode, Constant, FunctionId, FunctionInfo, FunctionKind, Instruction, Text,
+};
 
 use super::native::{Forwarding, NativeFunction, enter_native};
 use super::{Builtin, Frame, forward};
@@ -195,7 +197,12 @@ impl Code {
 
     /// The instruction that starts at an offset, and the offsets that it occupies.
     pub fn instruction_at(&self, offset: u32) -> (Range<u32>, Instruction) {
-        self.function().linked().bytecode.instructions_from(offset).next().expect("it is in the code")
+        self.function()
+            .linked()
+            .bytecode
+            .instructions_from(offset)
+            .next()
+            .expect("it is in the code")
     }
 
     pub fn script_function(&self) -> Option<&ScriptFunction> {

@@ -38,9 +38,11 @@ pub struct NativeFunction {
 
 impl NativeFunction {
     /// `Function.prototype.call`, which the interpreter runs without recursing.
-    pub const CALL: NativeFunction = NativeFunction::forwarding("call", 1, Forwarding::Call).known_as(Builtin::Call);
+    pub const CALL: NativeFunction =
+        NativeFunction::forwarding("call", 1, Forwarding::Call).known_as(Builtin::Call);
     /// `Function.prototype.apply`, likewise.
-    pub const APPLY: NativeFunction = NativeFunction::forwarding("apply", 2, Forwarding::Apply).known_as(Builtin::Apply);
+    pub const APPLY: NativeFunction =
+        NativeFunction::forwarding("apply", 2, Forwarding::Apply).known_as(Builtin::Apply);
 
     /// A function that is not a constructor.
     pub const fn new(name: &'static str, length: u8, call: Native) -> NativeFunction {

@@ -111,7 +111,15 @@ impl Stack {
     ///
     /// As for `open`.
     #[inline(always)]
-    pub unsafe fn open_in(&self, code: Gc<Code>, callee: Raw, context: Raw, this: Raw, new_target: Raw, count: u32) -> *mut Frame {
+    pub unsafe fn open_in(
+        &self,
+        code: Gc<Code>,
+        callee: Raw,
+        context: Raw,
+        this: Raw,
+        new_target: Raw,
+        count: u32,
+    ) -> *mut Frame {
         let frame = self.top.get().0.cast::<Frame>();
         let contents = Frame {
             caller: self.frame.get(),

@@ -94,7 +94,8 @@ pub unsafe fn close_registers(vm: &Vm, frame: *mut Frame, arguments: Option<Gc<S
         if let Some(arguments) = arguments {
             (*frame).argument_count.set(arguments.len());
             end.cast::<[Raw; KEPT_ARGUMENTS_GAP]>().write([Raw::UNDEFINED; KEPT_ARGUMENTS_GAP]);
-            end.add(KEPT_ARGUMENTS_GAP).copy_from_nonoverlapping(arguments.trailing(), arguments.len() as usize);
+            end.add(KEPT_ARGUMENTS_GAP)
+                .copy_from_nonoverlapping(arguments.trailing(), arguments.len() as usize);
             end = end.add(KEPT_ARGUMENTS_GAP + arguments.len() as usize);
         }
         vm.stack.top.set(Word(end));
@@ -112,7 +113,8 @@ pub(super) unsafe fn prepare(vm: &Vm, frame: *mut Frame) -> Result<()> {
     let header = unsafe { &*frame };
     let (code, count, registers) =
         (header.code(), header.argument_count.get(), Frame::registers(frame));
-    let keeps_arguments = code.mode.get() != Mode::Interpreted && code.link(vm).bytecode.reads_arguments;
+    let keeps_arguments =
+        code.mode.get() != Mode::Interpreted && code.link(vm).bytecode.reads_arguments;
     if create_receiver(vm, header)? {
         header.flags.set(frame_flag::CONSTRUCTS);
     }
@@ -166,7 +168,8 @@ unsafe fn call_native(vm: &Vm, frame: *mut Frame, site: &CallSite) -> Raw {
             return (code.entry.get().0)(vm, frame);
         }
         let arguments = Frame::registers(frame).add(1);
-        (0..(*frame).argument_count.get().min(2)).for_each(|index| site.record_argument(arguments.add(index as usize).read()));
+        (0..(*frame).argument_count.get().min(2))
+            .for_each(|index| site.record_argument(arguments.add(index as usize).read()));
         let status = (code.entry.get().0)(vm, frame);
         site.record_result(status);
         status

@@ -196,16 +196,12 @@ impl Interpreter<'_> {
 
             Opcode::CallEmpty => {
                 let (callee, slot) = read!(CallEmpty);
-                self.call(false,
-                    Target::call(self.get(callee), Raw::UNDEFINED),
-                    &[],
-                    None,
-                    slot,
-                )?;
+                self.call(false, Target::call(self.get(callee), Raw::UNDEFINED), &[], None, slot)?;
             }
             Opcode::Call => {
                 let (callee, first, count, slot) = read!(Call);
-                self.call(width == Width::Wide,
+                self.call(
+                    width == Width::Wide,
                     Target::call(self.get(callee), Raw::UNDEFINED),
                     self.registers(first, count),
                     Some(acc),
@@ -214,7 +210,8 @@ impl Interpreter<'_> {
             }
             Opcode::CallMethodEmpty => {
                 let (callee, receiver, slot) = read!(CallMethodEmpty);
-                self.call(false,
+                self.call(
+                    false,
                     Target::call(self.get(callee), self.get(receiver)),
                     &[],
                     None,
@@ -223,7 +220,8 @@ impl Interpreter<'_> {
             }
             Opcode::CallMethod => {
                 let (callee, receiver, first, count, slot) = read!(CallMethod);
-                self.call(width == Width::Wide,
+                self.call(
+                    width == Width::Wide,
                     Target::call(self.get(callee), self.get(receiver)),
                     self.registers(first, count),
                     Some(acc),
@@ -232,7 +230,8 @@ impl Interpreter<'_> {
             }
             Opcode::Construct => {
                 let (callee, new_target, first, count, slot) = read!(Construct);
-                self.call(width == Width::Wide,
+                self.call(
+                    width == Width::Wide,
                     Target::construct(self.get(callee), self.get(new_target)),
                     self.registers(first, count),
                     None,
@@ -244,7 +243,8 @@ impl Interpreter<'_> {
                 let target =
                     if opcode == Opcode::CallSpread { Target::call } else { Target::construct };
                 let arguments = acc.cast::<ObjectCell>().elements.get().values();
-                self.call(true,
+                self.call(
+                    true,
                     target(self.get(callee), self.get(receiver)),
                     arguments,
                     None,
@@ -325,7 +325,9 @@ impl Interpreter<'_> {
         self.save_pc();
         let header = self.offset().wrapping_add_signed(distance);
         // SAFETY: the frame is the innermost.
-        match unsafe { tier::repeat_loop(self.vm, self.frame, counter, header, distance.unsigned_abs()) } {
+        match unsafe {
+            tier::repeat_loop(self.vm, self.frame, counter, header, distance.unsigned_abs())
+        } {
             Continuation::At(offset, pending) => self.continue_at(offset, pending),
             Continuation::Finished(status) => {
                 // Its handlers have had their turn.

@@ -171,7 +171,13 @@ impl<'a> Interpreter<'a> {
     /// The state for a frame that returns to native code.
     #[inline(always)]
     fn entering(vm: &'a Vm, frame: *mut Frame) -> Self {
-        let mut this = Interpreter { vm, frame, pc: std::ptr::null(), feedback: std::ptr::null(), acc: Raw::UNDEFINED };
+        let mut this = Interpreter {
+            vm,
+            frame,
+            pc: std::ptr::null(),
+            feedback: std::ptr::null(),
+            acc: Raw::UNDEFINED,
+        };
         this.frame().flags.update(|flags| flags | frame_flag::ENTRY);
         this.switch_to(frame);
         this
@@ -257,12 +263,7 @@ fn unwind(vm: &Vm) -> Option<*mut Frame> {
 /// The frame must be the innermost, with all its registers, and with the contexts that its function
 /// has at that offset, which must start an instruction.
 #[inline(never)]
-pub unsafe fn resume(
-    vm: &Vm,
-    frame: *mut Frame,
-    offset: u32,
-    pending: Raw,
-) -> Raw {
+pub unsafe fn resume(vm: &Vm, frame: *mut Frame, offset: u32, pending: Raw) -> Raw {
     let mut this = Interpreter::entering(vm, frame);
     let mut flow = this.continue_at(offset, pending);
     loop {
@@ -273,9 +274,9 @@ pub unsafe fn resume(
                 }
             },
             Err(Stop::Widened) => {
-(this, flow) = this.step_aside(Width::Wide);
-flow
-}
+                (this, flow) = this.step_aside(Width::Wide);
+                flow
+            }
             Err(Stop::Exited) => return this.acc,
             Err(Stop::Threw) => {
                 let Some(frame) = unwind(vm) else { return Raw::THROWN };

@@ -236,8 +236,12 @@ impl Gc<ObjectCell> {
 
     /// The function that it is, or one among its first properties. That tells prototypes apart.
     fn first_function(self, shape: Gc<Shape>) -> Option<Callee> {
-        let values = (0..shape.count.get().min(4)).map(|position| self.read(shape.location(position)));
-        [self.raw()].into_iter().chain(values).find_map(|value| Some(value.callable_code()?.callee()))
+        let values =
+            (0..shape.count.get().min(4)).map(|position| self.read(shape.location(position)));
+        [self.raw()]
+            .into_iter()
+            .chain(values)
+            .find_map(|value| Some(value.callable_code()?.callee()))
     }
 
     /// Prepares for any change to the shape, and tells those who rely on it as a prototype.

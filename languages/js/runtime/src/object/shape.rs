@@ -199,7 +199,9 @@ impl Gc<Shape> {
             (_, Class::Proxy | Class::CallableProxy | Class::Namespace) => false,
             (_, class) if key.is_int() => !class.has_exotic_indices(),
             (_, Class::Array | Class::String) => !is_special(&[Name::Length]),
-            (_, Class::TypedArray) => !key.downcast::<StringCell>().is_some_and(|it| is_numeric(it.chars(vm))),
+            (_, Class::TypedArray) => {
+                !key.downcast::<StringCell>().is_some_and(|it| is_numeric(it.chars(vm)))
+            }
             _ => true,
         }
     }
@@ -309,7 +311,11 @@ impl Shapes {
 impl Vm {
     /// Makes a shape, with a key that comes from how it came about.
     pub(super) fn add_shape(&self, shape: Shape, seed: u64) -> Gc<Shape> {
-        *self.shapes.keys.borrow_mut().add(seed, |key| self.place_shape(Shape { key: ShapeKey(key), ..shape }))
+        *self
+            .shapes
+            .keys
+            .borrow_mut()
+            .add(seed, |key| self.place_shape(Shape { key: ShapeKey(key), ..shape }))
     }
 
     /// Makes a shape that takes the place of a unique one.

@@ -45,7 +45,8 @@ pub extern "C" fn probe_load(vm: &Vm, receiver: Raw, cache: &PropertyCache) -> R
 #[inline(never)]
 pub extern "C" fn probe_store(vm: &Vm, receiver: Raw, value: Raw, cache: &PropertyCache) -> u32 {
     known_entry(cache, &vm.stub_cache.stores, receiver)
-        .is_some_and(|entry| entry.store(vm, receiver, value)).into()
+        .is_some_and(|entry| entry.store(vm, receiver, value))
+        .into()
 }
 
 fn remember(

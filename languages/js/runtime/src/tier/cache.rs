@@ -52,19 +52,26 @@ impl Vm {
 
     /// The bytecode of a function, from the cache if that has it.
     pub fn bytecode(&self, script: &Script, id: FunctionId) -> Arc<Bytecode> {
-        let Some(cache) = self.cache().filter(|_| script.is_kept) else { return script.unit.generate(id).into() };
+        let Some(cache) = self.cache().filter(|_| script.is_kept) else {
+            return script.unit.generate(id).into();
+        };
         let key = FunctionKey { script: script.key, id: id.0 }.cache_key();
-        let kept = cache.data(key).and_then(|bytes| rkyv::from_bytes::<Bytecode, Failure>(&bytes).ok());
+        let kept =
+            cache.data(key).and_then(|bytes| rkyv::from_bytes::<Bytecode, Failure>(&bytes).ok());
         Arc::new(kept.unwrap_or_else(|| {
             let bytecode = script.unit.generate(id);
-            rkyv::to_bytes::<Failure>(&bytecode).into_iter().for_each(|bytes| cache.put_data(key, &bytes));
+            rkyv::to_bytes::<Failure>(&bytecode)
+                .into_iter()
+                .for_each(|bytes| cache.put_data(key, &bytes));
             bytecode
         }))
     }
 
     /// What earlier runs have seen of a function.
     pub fn history(&self, function: FunctionKey) -> History {
-        let read = || rkyv::from_bytes::<Profile, Failure>(&self.cache()?.profile(function.cache_key())?).ok();
+        let read = || {
+            rkyv::from_bytes::<Profile, Failure>(&self.cache()?.profile(function.cache_key())?).ok()
+        };
         History::after(read().unwrap_or_default())
     }
 
@@ -88,8 +95,11 @@ impl Jit {
     /// What to compile for a script that has not run: the units that earlier runs found hot, or else
     /// every function.
     pub(super) fn snapshots(&self, vm: &Vm, script: &Script) -> Vec<Box<dyn Snapshot>> {
-        let functions = (0..script.unit.function_count()).map(|id| FunctionKey { script: script.key, id });
-        let hot = |function| vm.history(function).cached.into_iter().map(move |entry| Unit { function, entry });
+        let functions =
+            (0..script.unit.function_count()).map(|id| FunctionKey { script: script.key, id });
+        let hot = |function| {
+            vm.history(function).cached.into_iter().map(move |entry| Unit { function, entry })
+        };
         let mut units: Vec<_> = functions.clone().flat_map(hot).collect();
         let unvisited = if units.is_empty() { Unvisited::Generic } else { Unvisited::Pruned };
         if units.is_empty() {
@@ -101,7 +111,8 @@ impl Jit {
             let code = self.code(vm, unit.function).filter(|code| code.fits_optimizer())?;
             Some(self.input(vm, code, unit, unvisited))
         };
-        let snapshots = units.into_iter().filter_map(input).map(|it| self.frontend.snapshot(it)).collect();
+        let snapshots =
+            units.into_iter().filter_map(input).map(|it| self.frontend.snapshot(it)).collect();
         self.observed.take();
         snapshots
     }

@@ -31,7 +31,9 @@ impl Continuation {
         match self {
             Continuation::Finished(status) => status,
             // SAFETY: the caller vouches for the frame.
-            Continuation::At(offset, pending) => unsafe { interpreter::resume(vm, frame, offset, pending) },
+            Continuation::At(offset, pending) => unsafe {
+                interpreter::resume(vm, frame, offset, pending)
+            },
         }
     }
 }
@@ -57,22 +59,35 @@ unsafe fn rebuild(vm: &Vm, resumed: &ResumedFrame, own: Option<*mut Frame>) -> R
     let code = code_of(resumed);
     let value = |index: u32| resumed.values[index as usize].map(Raw::from_bits);
     let locals = (local::REGISTERS + code.register_count.get()) as usize;
-    let (operands, contexts) = resumed.values[locals..].split_at(resumed.values.len() - locals - usize::from(resumed.checkpoint.contexts));
+    let (operands, contexts) = resumed.values[locals..]
+        .split_at(resumed.values.len() - locals - usize::from(resumed.checkpoint.contexts));
     let context = |bits: &Option<u64>| bits.map(Raw::from_bits);
     // SAFETY: the caller vouches for the room.
     unsafe {
         let frame = own.unwrap_or_else(|| {
             // Where nothing asks for the callee any more, any closure of its code will do.
-            let outer = contexts.first().and_then(context).map(|first| first.cast::<Store>().get(0));
-            let callee = value(local::CALLEE).unwrap_or_else(|| code.close_over(vm, outer.unwrap_or_default()).raw());
-            let frame = vm.stack.open(code, callee, Raw::UNDEFINED, value(local::NEW_TARGET).unwrap_or_default(), 0);
+            let outer =
+                contexts.first().and_then(context).map(|first| first.cast::<Store>().get(0));
+            let callee = value(local::CALLEE)
+                .unwrap_or_else(|| code.close_over(vm, outer.unwrap_or_default()).raw());
+            let frame = vm.stack.open(
+                code,
+                callee,
+                Raw::UNDEFINED,
+                value(local::NEW_TARGET).unwrap_or_default(),
+                0,
+            );
             interpreter::close_registers(vm, frame, value(local::ARGUMENTS).map(Raw::cast));
             frame
         });
-        (*frame).context.set(contexts.last().and_then(context).unwrap_or_else(|| context_of((*frame).callee.get())));
+        (*frame).context.set(
+            contexts.last().and_then(context).unwrap_or_else(|| context_of((*frame).callee.get())),
+        );
         for register in 0..code.register_count.get() {
             // The frame of a constructor returns its receiver, even if that is dead.
-            if let Some(value) = value(local::REGISTERS + register).or((register > 0).then_some(Raw::UNDEFINED)) {
+            if let Some(value) =
+                value(local::REGISTERS + register).or((register > 0).then_some(Raw::UNDEFINED))
+            {
                 Frame::registers(frame).add(register as usize).write(value);
             }
         }
@@ -94,7 +109,8 @@ impl Rebuilt {
     /// The frame must be the innermost.
     unsafe fn complete(&self, vm: &Vm, status: Raw, stepped: &[Raw]) -> Continuation {
         // SAFETY: the caller vouches for the frame, which the held values follow.
-        let (code, [acc, receiver]) = unsafe { ((*self.frame).code(), (*self.held).each_ref().map(Cell::get)) };
+        let (code, [acc, receiver]) =
+            unsafe { ((*self.frame).code(), (*self.held).each_ref().map(Cell::get)) };
         vm.stack.top.set(Word(self.held.cast_mut().cast()));
         let Checkpoint { offset, resume, .. } = self.checkpoint;
         let (range, instruction) = code.instruction_at(offset);
@@ -108,12 +124,16 @@ impl Rebuilt {
             Resume::Before => Continuation::At(offset, acc),
             Resume::Push if opcode.suspends() => Continuation::Finished(status),
             Resume::Push => {
-                let jumped = instruction.target(range.end).filter(|&to| to == vm.bridge.stopped_at.get());
-                let writes = matches!(opcode.accumulator(), Accumulator::Writes | Accumulator::Updates);
+                let jumped =
+                    instruction.target(range.end).filter(|&to| to == vm.bridge.stopped_at.get());
+                let writes =
+                    matches!(opcode.accumulator(), Accumulator::Writes | Accumulator::Updates);
                 Continuation::At(jumped.unwrap_or(range.end), if writes { status } else { acc })
             }
             Resume::Ignore => Continuation::At(range.end, acc),
-            _ if receiver != Raw::HOLE && status.downcast::<ObjectCell>().is_none() => Continuation::At(range.end, receiver),
+            _ if receiver != Raw::HOLE && status.downcast::<ObjectCell>().is_none() => {
+                Continuation::At(range.end, receiver)
+            }
             _ => Continuation::At(range.end, status),
         }
     }
@@ -124,7 +144,11 @@ impl Rebuilt {
 /// # Safety
 ///
 /// `own` must be the innermost frame, if the code had taken that over.
-pub(super) unsafe fn unfold(vm: &Vm, exit: Deoptimization, mut own: Option<*mut Frame>) -> (*mut Frame, Continuation) {
+pub(super) unsafe fn unfold(
+    vm: &Vm,
+    exit: Deoptimization,
+    mut own: Option<*mut Frame>,
+) -> (*mut Frame, Continuation) {
     let jit = vm.active_jit();
     let innermost = exit.frames.last().expect("an exit has a frame");
     let (code, Checkpoint { offset, resume, .. }) = (code_of(innermost), innermost.checkpoint);
@@ -138,7 +162,8 @@ pub(super) unsafe fn unfold(vm: &Vm, exit: Deoptimization, mut own: Option<*mut 
     let registers = Frame::registers(vm.stack.top.get().0.cast());
     let written = code.instruction_at(offset).1.writes().filter(|_| resume == Resume::Push);
     // SAFETY: that frame had these registers, and nothing has been pushed or collected since.
-    let mut stepped: Vec<_> = written.map(|it| unsafe { registers.add(it.0 as usize).read() }).collect();
+    let mut stepped: Vec<_> =
+        written.map(|it| unsafe { registers.add(it.0 as usize).read() }).collect();
     let mut status = match &exit.pending {
         _ if jit.poll_has_thrown.take() => Raw::THROWN,
         Pending::Nothing => Raw::UNDEFINED,
@@ -177,7 +202,10 @@ impl Host for Vm {
             self.stack.close(frame);
             status
         });
-        status.checked().map(|result| vec![result.bits()]).map_err(|_| Abort::Exception(self.exception.take().bits()))
+        status
+            .checked()
+            .map(|result| vec![result.bits()])
+            .map_err(|_| Abort::Exception(self.exception.take().bits()))
     }
 
     fn tag(&self, ty: Type, bits: u64) -> Option<u64> {
@@ -185,6 +213,11 @@ impl Host for Vm {
     }
 
     fn allocate(&self, sizes: &[u32]) -> Option<Vec<usize>> {
-        Some(sizes.iter().map(|&size| self.heap.take_young(size as usize).expose_provenance()).collect())
+        Some(
+            sizes
+                .iter()
+                .map(|&size| self.heap.take_young(size as usize).expose_provenance())
+                .collect(),
+        )
     }
 }

@@ -31,7 +31,10 @@ impl Jit {
         flags.update(|flags| flags | frame_flag::COMPILED);
         // Compiled code has a stack of its own, on which all that it calls runs too.
         let limit = vm.bridge.stack_limit.get().0;
-        let outer = (vm.native_stack_limit.replace(Word(limit)), native_stack::set_foreign_limit(Some(limit)));
+        let outer = (
+            vm.native_stack_limit.replace(Word(limit)),
+            native_stack::set_foreign_limit(Some(limit)),
+        );
         let result = run();
         vm.native_stack_limit.set(outer.0);
         native_stack::set_foreign_limit(outer.1);
@@ -64,7 +67,9 @@ pub unsafe fn call(vm: &Vm, frame: *mut Frame) -> Raw {
     vm.settle();
     let (count, first) = (header.argument_count.get(), Frame::registers(frame).wrapping_add(1));
     // SAFETY: there are `count` arguments.
-    let argument = |index| if index < count as usize { unsafe { first.add(index).read() } } else { Raw::UNDEFINED };
+    let argument = |index| {
+        if index < count as usize { unsafe { first.add(index).read() } } else { Raw::UNDEFINED }
+    };
     let mut values = [
         std::ptr::from_ref(vm).expose_provenance() as u64,
         first.wrapping_add(REGISTER_ARGUMENTS).expose_provenance() as u64,
@@ -78,7 +83,8 @@ pub unsafe fn call(vm: &Vm, frame: *mut Frame) -> Raw {
     ];
     let (entry, address) = (&jit.entries()[0], header.code().compiled_address());
     // SAFETY: the cell holds code or the stub, both of which take these values.
-    let ended = unsafe { jit.run(vm, frame, || jit.tiers.runtime().call(vm, entry, address, &mut values)) };
+    let ended =
+        unsafe { jit.run(vm, frame, || jit.tiers.runtime().call(vm, entry, address, &mut values)) };
     match ended.map_or(Raw::THROWN, |ended| status(vm, ended, values[0])) {
         Raw::THROWN => Raw::THROWN,
         result if constructs && result.downcast::<ObjectCell>().is_none() => header.this.get(),
@@ -91,15 +97,26 @@ pub unsafe fn call(vm: &Vm, frame: *mut Frame) -> Raw {
 /// # Safety
 ///
 /// The frame must be the innermost, and be interpreted up to there.
-unsafe fn take_over(vm: &Vm, frame: *mut Frame, version: Option<Version>, offset: u32, acc: Raw) -> Continuation {
+unsafe fn take_over(
+    vm: &Vm,
+    frame: *mut Frame,
+    version: Option<Version>,
+    offset: u32,
+    acc: Raw,
+) -> Continuation {
     let Some(version) = version else { return Continuation::At(offset, acc) };
     vm.settle();
     let jit = vm.active_jit();
     let entry: &Entry = &jit.entries()[1];
-    let mut values = [std::ptr::from_ref(vm).expose_provenance() as u64, frame.expose_provenance() as u64, acc.bits()];
+    let mut values = [
+        std::ptr::from_ref(vm).expose_provenance() as u64,
+        frame.expose_provenance() as u64,
+        acc.bits(),
+    ];
     // SAFETY: the code was compiled for this function and this offset, and reads the frame.
     unsafe {
-        let ended = jit.run(vm, frame, || jit.tiers.runtime().enter_loop(vm, entry, version, &mut values));
+        let ended =
+            jit.run(vm, frame, || jit.tiers.runtime().enter_loop(vm, entry, version, &mut values));
         match ended {
             None => Continuation::Finished(Raw::THROWN),
             Some(None) => Continuation::At(offset, acc),
@@ -115,7 +132,13 @@ unsafe fn take_over(vm: &Vm, frame: *mut Frame, version: Option<Version>, offset
 ///
 /// The frame must be the innermost, and be about to go back to the loop's header.
 #[cold]
-pub unsafe fn repeat_loop(vm: &Vm, frame: *mut Frame, counter: &LoopCounter, header: u32, length: u32) -> Continuation {
+pub unsafe fn repeat_loop(
+    vm: &Vm,
+    frame: *mut Frame,
+    counter: &LoopCounter,
+    header: u32,
+    length: u32,
+) -> Continuation {
     // SAFETY: the caller vouches for the frame.
     unsafe {
         let version = (*frame).code().loop_version(vm, counter, header, length);

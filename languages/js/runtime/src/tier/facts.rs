@@ -76,14 +76,19 @@ fn late_key(index: usize) -> u64 {
 impl Facts {
     /// Queues an event if anything waits for it, and tells whether it did.
     pub fn announce(&self, event: Event) -> bool {
-        let is_heard = self.listeners.borrow().range((event, 0)..=(event, NO_FACT)).next().is_some();
+        let is_heard =
+            self.listeners.borrow().range((event, 0)..=(event, NO_FACT)).next().is_some();
         self.events.borrow_mut().extend(is_heard.then_some(event));
         is_heard
     }
 
     /// Forgets all facts, which no code may rely on any more.
     pub fn clear(&self, runtime: &Runtime) {
-        self.all.take().into_values().flatten().for_each(|fact| runtime.invalidate(fact.assumption));
+        self.all
+            .take()
+            .into_values()
+            .flatten()
+            .for_each(|fact| runtime.invalidate(fact.assumption));
         self.listeners.take();
         self.events.take();
         self.recent.take();
@@ -140,8 +145,10 @@ impl Jit {
     pub(super) fn review_events(&self, vm: &Vm) {
         let Facts { all, listeners, events, .. } = &self.facts;
         for event in std::iter::from_fn(|| events.borrow_mut().pop()) {
-            let heard: Vec<_> =
-                listeners.borrow_mut().extract_if((event, 0)..=(event, NO_FACT), |_| true).collect();
+            let heard: Vec<_> = listeners
+                .borrow_mut()
+                .extract_if((event, 0)..=(event, NO_FACT), |_| true)
+                .collect();
             for (_, index) in heard.into_iter().filter(|&(_, index)| index != NO_FACT) {
                 if all.borrow()[index].is_some() {
                     self.check(vm, index);
@@ -163,7 +170,9 @@ impl Jit {
         let verdict = self.verify(vm, fact);
         let before = facts.all.borrow_mut()[index].take();
         let is_unchanged = |finding: &Finding| {
-            let same = |it: &Established| (it.value.get(), it.shape) == (finding.value, Some(finding.shape));
+            let same = |it: &Established| {
+                (it.value.get(), it.shape) == (finding.value, Some(finding.shape))
+            };
             before.as_ref().is_none_or(|it| it.shape.is_none() || same(it))
         };
         let finding = match verdict {
@@ -196,12 +205,15 @@ impl Jit {
             receivers => receivers.flatten(),
         };
         let shape = receivers.map_or(0, Receivers::shape_id);
-        self.finding(vm, fact, receivers).map_or(Verdict::Fails, |it| Verdict::Holds(Finding { shape, ..it }))
+        self.finding(vm, fact, receivers)
+            .map_or(Verdict::Fails, |it| Verdict::Holds(Finding { shape, ..it }))
     }
 
     fn finding(&self, vm: &Vm, fact: Fact, receivers: Option<Receivers>) -> Option<Finding> {
-        let watching = |value, cells: &[Raw]| {
-            Finding { value, shape: 0, cells: cells.iter().copied().filter(|it| it.is_cell()).collect() }
+        let watching = |value, cells: &[Raw]| Finding {
+            value,
+            shape: 0,
+            cells: cells.iter().copied().filter(|it| it.is_cell()).collect(),
         };
         match (fact, receivers) {
             (Fact::Access(site, case), Some(receivers)) => {
@@ -215,19 +227,24 @@ impl Jit {
             (Fact::Global(site, plan), _) => {
                 let (kind, Slot::Global(cache)) = self.slot(vm, site)? else { return None };
                 let global = Global::named(vm, cache.name)?;
-                let (variable, is_store) = (global.variable, matches!(kind, SlotKind::StoreGlobal { .. }));
+                let (variable, is_store) =
+                    (global.variable, matches!(kind, SlotKind::StoreGlobal { .. }));
                 if is_store {
                     global.is_writable.then(|| variable.mark_changing(vm))?;
                 }
                 let value = match plan {
                     GlobalPlan::Variable => variable.raw(),
-                    GlobalPlan::Constant(_) => (global.load_plan() == plan).then(|| variable.value.get())?,
+                    GlobalPlan::Constant(_) => {
+                        (global.load_plan() == plan).then(|| variable.value.get())?
+                    }
                 };
                 Some(watching(value, &[variable.raw()]))
             }
             (Fact::Literal(function, keys, key), _) => {
                 let code = self.code(vm, function)?;
-                let Constant::Keys(_) = code.link(vm).bytecode.constants.get(keys as usize)? else { return None };
+                let Constant::Keys(_) = code.link(vm).bytecode.constants.get(keys as usize)? else {
+                    return None;
+                };
                 let shape = vm.literal_shape(code.constant(keys).cast());
                 self.keep(shape.raw());
                 (shape.key == key).then(Finding::default)
@@ -237,7 +254,9 @@ impl Jit {
                 (is_empty && shape.class == Class::Ordinary && shape.inline_slots == instance.slots)
                     .then(Finding::default)
             }
-            (Fact::Common(which, key), _) => (vm.common_shape(which).key == key).then(Finding::default),
+            (Fact::Common(which, key), _) => {
+                (vm.common_shape(which).key == key).then(Finding::default)
+            }
             (Fact::PlainIndices, _) => {
                 let watch = vm.plain_indexed_prototypes.0;
                 watch.holds.get().then(|| watching(Raw::UNDEFINED, &[watch.raw()]))
@@ -246,9 +265,11 @@ impl Jit {
                 let iterators = vm.intrinsic(Intrinsic::ArrayIteratorPrototype);
                 iterators.become_prototype(vm);
                 let member = |name| inherited_load(vm, 0, Some(iterators), vm.name(name));
-                let start = load_entry(vm, vm.common_shape(CommonShape::Array), vm.name(Name::Iterator))?;
+                let start =
+                    load_entry(vm, vm.common_shape(CommonShape::Array), vm.name(Name::Iterator))?;
                 let entries = [start, member(Name::Next)?, member(Name::Return)?];
-                let standard = [Intrinsic::ArrayValues, Intrinsic::ArrayIteratorNext].map(|it| vm.intrinsic(it).raw());
+                let standard = [Intrinsic::ArrayValues, Intrinsic::ArrayIteratorNext]
+                    .map(|it| vm.intrinsic(it).raw());
                 let found = entries.each_ref().map(|it| it.constant());
                 (found == [standard[0], standard[1], Raw::UNDEFINED].map(Some))
                     .then(|| watching(Raw::UNDEFINED, &entries.map(|it| it.watch.get())))

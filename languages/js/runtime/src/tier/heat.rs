@@ -99,7 +99,8 @@ impl Gc<Code> {
 
     #[cold]
     fn review(self, vm: &Vm) -> bool {
-        let (was_compiled, budget) = (self.mode.get() == Mode::Compiled, vm.options.tiering.budget());
+        let (was_compiled, budget) =
+            (self.mode.get() == Mode::Compiled, vm.options.tiering.budget());
         self.mode.set(self.function().linked().interpreted_mode());
         self.budget.set(budget);
         let Some(jit) = vm.jit() else { return false };
@@ -120,14 +121,21 @@ impl Gc<Code> {
         history.exits += 1;
         if history.exits == MAX_EXITS {
             // Its other entries would each get to fail too.
-            let versions = history.versions.keys().filter_map(|&entry| jit.tiers.code(self.unit(entry)));
+            let versions =
+                history.versions.keys().filter_map(|&entry| jit.tiers.code(self.unit(entry)));
             versions.for_each(|version| jit.tiers.runtime().discard(version));
         }
         history.exits
     }
 
     /// Accounts for some iterations of a loop of `length` bytes, and gives its code if it has any.
-    pub(super) fn loop_version(self, vm: &Vm, counter: &LoopCounter, header: u32, length: u32) -> Option<Version> {
+    pub(super) fn loop_version(
+        self,
+        vm: &Vm,
+        counter: &LoopCounter,
+        header: u32,
+        length: u32,
+    ) -> Option<Version> {
         counter.countdown.set(ITERATIONS_PER_TICK);
         let (tiering, linked) = (vm.options.tiering, self.function().linked());
         if tiering == Tiering::Interpret {
@@ -137,7 +145,8 @@ impl Gc<Code> {
         // Only a loop that is long in one call needs code of its own.
         let is_same_call = counter.call.replace(self.calls.get()) == self.calls.get();
         counter.ticks.set(if is_same_call { counter.ticks.get().saturating_add(1) } else { 0 });
-        let (size, work) = (linked.bytecode.code.len(), usize::from(ITERATIONS_PER_TICK) * length as usize);
+        let (size, work) =
+            (linked.bytecode.code.len(), usize::from(ITERATIONS_PER_TICK) * length as usize);
         self.spend((work / size) as i32);
         let needed = (HOT_CALLS as usize * size / work).clamp(64, 4096);
         let is_hot = tiering == Tiering::Eager || usize::from(counter.ticks.get()) >= needed;
@@ -153,12 +162,17 @@ impl Gc<Code> {
     /// Accounts for resuming a coroutine at `offset`, and gives the code for that if there is any.
     pub(super) fn resume_version(self, vm: &Vm, offset: u32) -> Option<Version> {
         self.resumptions.update(|count| count.saturating_add(1));
-        self.version_at(vm, offset, self.resumptions.get() > vm.options.tiering.budget().cast_unsigned())
+        self.version_at(
+            vm,
+            offset,
+            self.resumptions.get() > vm.options.tiering.budget().cast_unsigned(),
+        )
     }
 
     fn version_at(self, vm: &Vm, offset: u32, is_hot: bool) -> Option<Version> {
         let history = self.function().linked().history.borrow();
-        let has_been_hot = history.versions.contains_key(&Some(offset)) || history.earlier.hot.contains(&Some(offset));
+        let has_been_hot = history.versions.contains_key(&Some(offset))
+            || history.earlier.hot.contains(&Some(offset));
         drop(history);
         (is_hot || has_been_hot).then(|| vm.jit()?.find(vm, self, Some(offset), is_hot))?
     }
@@ -170,9 +184,13 @@ impl Gc<Code> {
         let limit = if vm.options.tiering == Tiering::Eager { size / 4 } else { 1000 + 8 * size };
         let steps = &mut linked.history.borrow_mut().unvisited_steps;
         *steps += 1;
-        if *steps > limit && let Some(jit) = vm.jit() {
+        if *steps > limit
+            && let Some(jit) = vm.jit()
+        {
             *steps = 0;
-            jit.tiers.code(self.unit(entry)).inspect(|&version| jit.tiers.runtime().discard(version));
+            jit.tiers
+                .code(self.unit(entry))
+                .inspect(|&version| jit.tiers.runtime().discard(version));
         }
     }
 }
@@ -189,7 +207,10 @@ impl Jit {
         let history = &mut *code.function().linked().history.borrow_mut();
         history.steps += 1;
         let needed = (self.tiers.stats().functions_compiled / COMPILATIONS_PER_STEP).min(MAX_STEPS);
-        history.steps > needed || history.was_hot() || history.versions.contains_key(&None) || vm.options.tiering == Tiering::Eager
+        history.steps > needed
+            || history.was_hot()
+            || history.versions.contains_key(&None)
+            || vm.options.tiering == Tiering::Eager
     }
 
     /// How long to go on without compiling a unit whose cached code may only be waiting for
@@ -203,7 +224,8 @@ impl Jit {
 
     /// The code of a unit: what it has, what the cache has, or if it is hot a new version.
     fn find(&self, vm: &Vm, code: Gc<Code>, entry: Option<u32>, is_hot: bool) -> Option<Version> {
-        let (unit, link, history) = (code.unit(entry), Link::new(vm, self), &code.function().linked().history);
+        let (unit, link, history) =
+            (code.unit(entry), Link::new(vm, self), &code.function().linked().history);
         if let Some(version) = self.tiers.code(unit) {
             return Some(version);
         }
@@ -213,7 +235,8 @@ impl Jit {
             self.tiers.retry(unit, &link);
         }
         let snapshot = || {
-            let unvisited = (is_hot && code.fits_optimizer()).then(|| next_version(vm, code, entry))??;
+            let unvisited =
+                (is_hot && code.fits_optimizer()).then(|| next_version(vm, code, entry))??;
             self.start_background(vm);
             Some(self.frontend.snapshot(self.input(vm, code, unit, unvisited)))
         };
@@ -229,7 +252,9 @@ fn next_version(vm: &Vm, code: Gc<Code>, entry: Option<u32>) -> Option<Unvisited
     let has_feedback = vm.options.tiering != Tiering::Eager || *version > 1;
     match *version {
         version if version > LAST_VERSION => None,
-        version if version == LAST_VERSION || history.exits >= MAX_EXITS => Some(Unvisited::Generic),
+        version if version == LAST_VERSION || history.exits >= MAX_EXITS => {
+            Some(Unvisited::Generic)
+        }
         _ if has_feedback && history.exits < PRUNED_VERSIONS => Some(Unvisited::Pruned),
         _ => Some(Unvisited::Profiled),
     }

@@ -28,9 +28,16 @@ pub extern "C" fn load_private(receiver: Raw, name: Raw, cache: &PropertyCache) 
 }
 
 /// Stores a private member, or defines a property if `name` is undefined.
-pub extern "C" fn store_own(vm: &Vm, receiver: Raw, name: Raw, value: Raw, cache: &PropertyCache) -> u32 {
+pub extern "C" fn store_own(
+    vm: &Vm,
+    receiver: Raw,
+    name: Raw,
+    value: Raw,
+    cache: &PropertyCache,
+) -> u32 {
     let is_for_name = name == Raw::UNDEFINED || cache.name.get() == name;
-    let entry = receiver.as_cell().filter(|_| is_for_name).and_then(|cell| cache.find(cell.shape.get()));
+    let entry =
+        receiver.as_cell().filter(|_| is_for_name).and_then(|cell| cache.find(cell.shape.get()));
     entry.is_some_and(|entry| entry.store(vm, receiver, value)).into()
 }
 
@@ -49,7 +56,9 @@ fn own_value(vm: &Vm, object: Gc<ObjectCell>, key: Raw) -> Option<Raw> {
     }
     match shape.find(key) {
         None => Some(Raw::HOLE),
-        Some((_, attributes)) if attributes.has(Attributes::ACCESSOR | Attributes::VARIABLE) => None,
+        Some((_, attributes)) if attributes.has(Attributes::ACCESSOR | Attributes::VARIABLE) => {
+            None
+        }
         Some((position, _)) => Some(object.read(shape.location(position))),
     }
 }
@@ -69,34 +78,45 @@ pub extern "C" fn load_keyed(vm: &Vm, receiver: Raw, key: Raw) -> Raw {
     let load = || {
         let key = key.as_key(vm)?;
         let Some(object) = receiver.downcast::<ObjectCell>() else {
-            let unit = receiver.downcast::<StringCell>()?.chars(vm).get(key.key_index()? as usize)?;
+            let unit =
+                receiver.downcast::<StringCell>()?.chars(vm).get(key.key_index()? as usize)?;
             return Some(vm.short_string(Some(unit)).raw());
         };
         if let (Class::TypedArray, Some(index)) = (object.class(), key.key_index()) {
             return Some(object.view().get(vm, index).unwrap_or_default());
         }
-        inherited_value(vm, object, key).map(|value| if value == Raw::HOLE { Raw::UNDEFINED } else { value })
+        inherited_value(vm, object, key)
+            .map(|value| if value == Raw::HOLE { Raw::UNDEFINED } else { value })
     };
     load().unwrap_or(Raw::HOLE)
 }
 
 /// Stores or adds a dense element.
 pub extern "C" fn store_element(vm: &Vm, object: Gc<ObjectCell>, index: u32, value: Raw) -> u32 {
-    let can_grow = || !object.class().has_exotic_indices() && vm.plain_indexed_prototypes.0.holds.get();
-    (object.try_store_element(vm, index, value) || can_grow() && object.add_dense(vm, index, value)).into()
+    let can_grow =
+        || !object.class().has_exotic_indices() && vm.plain_indexed_prototypes.0.holds.get();
+    (object.try_store_element(vm, index, value) || can_grow() && object.add_dense(vm, index, value))
+        .into()
 }
 
 pub extern "C" fn store_keyed(vm: &Vm, receiver: Raw, key: Raw, value: Raw) -> u32 {
     let store = || {
         let (object, key) = (receiver.downcast::<ObjectCell>()?, key.as_key(vm)?);
         match key.key_index() {
-            Some(index) if object.class() == Class::TypedArray => return Some(object.view().try_set(index, value).into()),
+            Some(index) if object.class() == Class::TypedArray => {
+                return Some(object.view().try_set(index, value).into());
+            }
             Some(index) => return Some(store_element(vm, object, index, value)),
             None => {}
         }
-        let shape = Some(object.shape(vm)).filter(|it| it.class == Class::Ordinary && !it.is_pristine.get())?;
-        let (position, attributes) = shape.find(key).filter(|_| !shape.has(shape_flag::PROTOTYPE))?;
-        attributes.has(Attributes::WRITABLE).then(|| object.write(vm, shape.location(position), value)).and(Some(1))
+        let shape = Some(object.shape(vm))
+            .filter(|it| it.class == Class::Ordinary && !it.is_pristine.get())?;
+        let (position, attributes) =
+            shape.find(key).filter(|_| !shape.has(shape_flag::PROTOTYPE))?;
+        attributes
+            .has(Attributes::WRITABLE)
+            .then(|| object.write(vm, shape.location(position), value))
+            .and(Some(1))
     };
     store().unwrap_or(0)
 }
@@ -117,7 +137,9 @@ pub extern "C" fn grow_overflow(vm: &Vm, object: Gc<ObjectCell>, index: u32) {
 
 pub extern "C" fn instance_of(vm: &Vm, value: Raw, target: Raw) -> Raw {
     let test = || {
-        let cached = |name| vm.stub_cache.loads.find(target.as_cell()?.shape.get(), vm.name(name))?.load(target);
+        let cached = |name| {
+            vm.stub_cache.loads.find(target.as_cell()?.shape.get(), vm.name(name))?.load(target)
+        };
         let is_plain = target.callable_code()?.mode.get() != Mode::Forwards
             && cached(Name::HasInstance)? == vm.existing_intrinsic(Intrinsic::HasInstance);
         value.inherits_from(vm, cached(Name::Prototype).filter(|_| is_plain)?.downcast()?)
@@ -135,7 +157,9 @@ pub extern "C" fn add(vm: &Vm, left: Raw, right: Raw) -> Raw {
     if let Some((left, right)) = left.as_number().zip(right.as_number()) {
         return Raw::number(left + right);
     }
-    let text = |value: Raw| value.downcast::<StringCell>().or_else(|| Some(vm.number_string(value.as_number()?)));
+    let text = |value: Raw| {
+        value.downcast::<StringCell>().or_else(|| Some(vm.number_string(value.as_number()?)))
+    };
     let join = || text(left)?.concat(vm, text(right)?);
     join().map_or(Raw::HOLE, Gc::raw)
 }
@@ -146,11 +170,15 @@ pub extern "C" fn compare(vm: &Vm, relation: Relation, left: Raw, right: Raw) ->
     Raw::boolean(if let Some((left, right)) = left.as_number().zip(right.as_number()) {
         relation.holds(left, right)
     } else if relation != Relation::Equal {
-        let Some((left, right)) = left.downcast::<StringCell>().zip(right.downcast::<StringCell>()) else { return Raw::HOLE };
+        let Some((left, right)) = left.downcast::<StringCell>().zip(right.downcast::<StringCell>())
+        else {
+            return Raw::HOLE;
+        };
         relation.holds(left.chars(vm).cmp(&right.chars(vm)), std::cmp::Ordering::Equal)
     } else if left.is_nullish() || right.is_nullish() {
         left.is_nullish() && right.is_nullish()
-    } else if left.is_cell() && kind(left) == kind(right) || left.is_boolean() && right.is_boolean() {
+    } else if left.is_cell() && kind(left) == kind(right) || left.is_boolean() && right.is_boolean()
+    {
         left.is_identical(vm, right)
     } else {
         return Raw::HOLE;
@@ -216,7 +244,8 @@ pub extern "C" fn clone_context(vm: &Vm, context: Raw) -> Raw {
 
 /// The receiver for a base constructor, if the shape for its `new.target` is known.
 pub extern "C" fn new_instance(vm: &Vm, new_target: Gc<ObjectCell>) -> Raw {
-    let shape = (new_target.class() == Class::Function).then(|| new_target.inline(slot::EXTRA).get());
+    let shape =
+        (new_target.class() == Class::Function).then(|| new_target.inline(slot::EXTRA).get());
     shape.and_then(Raw::downcast).map_or(Raw::HOLE, |shape| ObjectCell::new(vm, shape).raw())
 }
 
@@ -228,7 +257,14 @@ fn generic_elements(vm: &Vm, count: u32, value: impl Fn(usize) -> Raw) -> Raw {
 }
 
 /// The arguments of a compiled function, as elements.
-pub extern "C" fn gather_arguments(vm: &Vm, rest: *const Raw, count: u32, first: Raw, second: Raw, third: Raw) -> Raw {
+pub extern "C" fn gather_arguments(
+    vm: &Vm,
+    rest: *const Raw,
+    count: u32,
+    first: Raw,
+    second: Raw,
+    third: Raw,
+) -> Raw {
     generic_elements(vm, count, |index| match index.checked_sub(REGISTER_ARGUMENTS) {
         // SAFETY: the caller has spread the rest of `count` arguments.
         Some(index) => unsafe { rest.add(index).read() },

@@ -26,7 +26,8 @@ impl Jit {
 
     /// The code cell of a function, if its script has been loaded.
     pub(super) fn code(&self, vm: &Vm, key: FunctionKey) -> Option<Gc<Code>> {
-        let script = vm.scripts.with_key(key.script).filter(|it| key.id < it.unit.function_count())?;
+        let script =
+            vm.scripts.with_key(key.script).filter(|it| key.id < it.unit.function_count())?;
         Some(Code::of_script(vm, &script, FunctionId(key.id))).inspect(|code| self.keep(code.raw()))
     }
 
@@ -78,7 +79,12 @@ impl<'a> Link<'a> {
         Link { vm, jit, bindings: RefCell::default() }
     }
 
-    fn resolve(&self, unit: Unit, code: &CompiledFunction, notes: &[u8]) -> Option<Vec<(u32, Binding)>> {
+    fn resolve(
+        &self,
+        unit: Unit,
+        code: &CompiledFunction,
+        notes: &[u8],
+    ) -> Option<Vec<(u32, Binding)>> {
         let (Link { vm, jit, .. }, notes) = (self, read_notes(notes)?);
         jit.stubs(vm)?;
         let inlined = code.metadata.speculation.iter().flat_map(|tables| &tables.inlined);
@@ -90,7 +96,10 @@ impl<'a> Link<'a> {
         };
         let symbols = [code.symbol].into_iter().chain(inlined.map(|it| it.callee));
         let functions: Vec<_> = symbols.map(function).collect::<Option<_>>()?;
-        let bindings = notes.iter().map(|&(symbol, recipe)| Some((symbol, jit.bind(vm, recipe)?))).collect::<Option<_>>()?;
+        let bindings = notes
+            .iter()
+            .map(|&(symbol, recipe)| Some((symbol, jit.bind(vm, recipe)?)))
+            .collect::<Option<_>>()?;
         if jit.is_cached(functions[0], unit.entry) {
             jit.report_cached(functions.into_iter());
         }

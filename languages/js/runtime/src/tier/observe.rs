@@ -22,7 +22,8 @@ pub(super) fn profile(vm: &Vm, code: Gc<Code>) -> Profile {
         let site = observe(vm, kind, linked.feedback.slot(offset, kind), earlier.site(offset))?;
         Some((offset, site))
     });
-    let hot = earlier.hot.iter().chain(history.versions.keys().filter(|it| !earlier.hot.contains(it)));
+    let hot =
+        earlier.hot.iter().chain(history.versions.keys().filter(|it| !earlier.hot.contains(it)));
     Profile {
         calls: earlier.calls.saturating_add(code.calls.get()),
         sites: sites.collect(),
@@ -39,7 +40,8 @@ fn observe(vm: &Vm, kind: SlotKind, slot: Slot<'_>, earlier: Option<&Site>) -> O
         }
         Slot::Named(cache) => named(vm, kind, cache, earlier),
         Slot::Keyed(live) => {
-            let before = if let Some(&Site::Keyed(keyed)) = earlier { keyed } else { Keyed::default() };
+            let before =
+                if let Some(&Site::Keyed(keyed)) = earlier { keyed } else { Keyed::default() };
             let keyed = Keyed {
                 element_kinds: before.element_kinds | live.element_kinds.get(),
                 element_types: before.element_types | live.element_types.get(),
@@ -51,7 +53,9 @@ fn observe(vm: &Vm, kind: SlotKind, slot: Slot<'_>, earlier: Option<&Site>) -> O
         }
         Slot::Global(cache) => global(vm, kind, cache, earlier),
         Slot::Call(site) => calls(vm, site, earlier),
-        Slot::Literal(shape) => shape.try_get().map(|it| Site::Literal(it.key)).or(earlier.cloned()),
+        Slot::Literal(shape) => {
+            shape.try_get().map(|it| Site::Literal(it.key)).or(earlier.cloned())
+        }
         Slot::Loop => None,
     }
 }
@@ -104,7 +108,8 @@ fn global(vm: &Vm, kind: SlotKind, cache: &GlobalCache, earlier: Option<&Site>) 
 }
 
 fn calls(vm: &Vm, site: &CallSite, earlier: Option<&Site>) -> Option<Site> {
-    let mut calls = if let Some(Site::Call(calls)) = earlier { calls.clone() } else { Calls::default() };
+    let mut calls =
+        if let Some(Site::Call(calls)) = earlier { calls.clone() } else { Calls::default() };
     for (code, count) in site.targets() {
         let (callee, is_full) = (code.callee(), calls.targets.len() == MAX_CASES);
         match calls.targets.iter_mut().find(|(known, _)| *known == callee) {

@@ -58,8 +58,12 @@ impl Receivers {
         let entry = match (self, kind) {
             (Receivers::Strings, SlotKind::LoadNamed { .. }) => string_entry(vm, name),
             (Receivers::Objects(shape), SlotKind::LoadNamed { .. }) => load_entry(vm, shape, name),
-            (Receivers::Objects(shape), SlotKind::StoreNamed { .. }) => store_entry(vm, shape, name, false),
-            (Receivers::Objects(shape), SlotKind::DefineNamed { .. }) => store_entry(vm, shape, name, true),
+            (Receivers::Objects(shape), SlotKind::StoreNamed { .. }) => {
+                store_entry(vm, shape, name, false)
+            }
+            (Receivers::Objects(shape), SlotKind::DefineNamed { .. }) => {
+                store_entry(vm, shape, name, true)
+            }
             _ => None,
         }?;
         let plan = match entry.action.get() {

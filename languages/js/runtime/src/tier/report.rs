@@ -78,9 +78,18 @@ impl Jit {
     pub(super) fn report_compiled(&self, vm: &Vm, unit: Unit, compiled: &Compiled) {
         self.counts.borrow_mut().failed_compilations += usize::from(compiled.code.is_err());
         self.counts.borrow_mut().optimized.insert(unit.function);
-        let Some((tracer, code)) = vm.tier.tracer.get().zip(self.code(vm, unit.function)) else { return };
-        let place = unit.entry.map_or_else(|| code.place(code.function().info.span.start), |it| code.place_of_offset(vm, it));
-        let what = format!("{place}: {}{}", code.describe(vm), if unit.entry.is_some() { ", from here" } else { "" });
+        let Some((tracer, code)) = vm.tier.tracer.get().zip(self.code(vm, unit.function)) else {
+            return;
+        };
+        let place = unit.entry.map_or_else(
+            || code.place(code.function().info.span.start),
+            |it| code.place_of_offset(vm, it),
+        );
+        let what = format!(
+            "{place}: {}{}",
+            code.describe(vm),
+            if unit.entry.is_some() { ", from here" } else { "" }
+        );
         match &compiled.code {
             Ok(code) => tracer(&format!("{what}: compiled to {} bytes", code.code.len())),
             Err(error) => tracer(&format!("{what}: not compiled: {error}")),
@@ -91,7 +100,10 @@ impl Jit {
             if let (Some(&(_, Recipe::Function(caller))), Some(callee)) = (caller, remark.callee)
                 && let Some(caller) = self.code(vm, caller)
             {
-                let (place, callee) = (caller.place_of_offset(vm, remark.position), compiled.declarations.symbol_name(callee));
+                let (place, callee) = (
+                    caller.place_of_offset(vm, remark.position),
+                    compiled.declarations.symbol_name(callee),
+                );
                 tracer(&format!("  {place}: {callee}: {}", remark.decision));
             }
         }
@@ -99,12 +111,23 @@ impl Jit {
 
     /// Notes that code from the cache is about to be entered, which holds these functions.
     pub(super) fn report_cached(&self, functions: impl Iterator<Item = Gc<Code>>) {
-        let was_hot = |code: &Gc<Code>| !code.function().linked().history.borrow().earlier.hot.is_empty();
-        self.counts.borrow_mut().from_cache.extend(functions.filter(was_hot).map(|code| code.function().key()));
+        let was_hot =
+            |code: &Gc<Code>| !code.function().linked().history.borrow().earlier.hot.is_empty();
+        self.counts
+            .borrow_mut()
+            .from_cache
+            .extend(functions.filter(was_hot).map(|code| code.function().key()));
     }
 
     /// Notes that the code of `root` has given up at an offset of `code`.
-    pub(super) fn report_exit(&self, vm: &Vm, root: Gc<Code>, code: Gc<Code>, offset: u32, reason: Reason) {
+    pub(super) fn report_exit(
+        &self,
+        vm: &Vm,
+        root: Gc<Code>,
+        code: Gc<Code>,
+        offset: u32,
+        reason: Reason,
+    ) {
         if reason != Reason::INVALIDATED {
             let exits = root.count_exit(vm, self);
             let most = &mut self.counts.borrow_mut().most_exits;
@@ -122,7 +145,11 @@ impl Jit {
             _ => "a check has failed",
         };
         if let Some(tracer) = vm.tier.tracer.get() {
-            tracer(&format!("{}: {}: deoptimized: {why}", code.place_of_offset(vm, offset), root.describe(vm)));
+            tracer(&format!(
+                "{}: {}: deoptimized: {why}",
+                code.place_of_offset(vm, offset),
+                root.describe(vm)
+            ));
         }
     }
 }
@@ -131,7 +158,8 @@ impl Vm {
     pub fn tier_stats(&self) -> Stats {
         let parsed = Stats { scripts_parsed: self.scripts.parsed(), ..Stats::default() };
         let Some(Some(jit)) = self.tier.jit.get() else { return parsed };
-        let (tiers, runtime, counts) = (jit.tiers.stats(), jit.tiers.runtime().stats(), jit.counts.borrow());
+        let (tiers, runtime, counts) =
+            (jit.tiers.stats(), jit.tiers.runtime().stats(), jit.counts.borrow());
         Stats {
             functions_compiled: tiers.functions_compiled,
             cache_hits: counts.from_cache.len(),

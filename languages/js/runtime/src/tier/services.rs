@@ -39,7 +39,14 @@ pub extern "C" fn step(vm: &Vm, acc: Raw, code: Gc<Code>, offset: u32) -> Raw {
     vm.serve(|| unsafe {
         let exchange = vm.bridge.exchange.get().0;
         let take = |index: u32| exchange.add(index as usize).replace(Raw::UNDEFINED);
-        let frame = vm.stack.open_in(code, take(local::CALLEE), take(local::CONTEXT), Raw::UNDEFINED, take(local::NEW_TARGET), 0);
+        let frame = vm.stack.open_in(
+            code,
+            take(local::CALLEE),
+            take(local::CONTEXT),
+            Raw::UNDEFINED,
+            take(local::NEW_TARGET),
+            0,
+        );
         for register in 0..code.register_count.get() {
             Frame::registers(frame).add(register as usize).write(take(local::REGISTERS + register));
         }
@@ -53,7 +60,14 @@ pub extern "C" fn step(vm: &Vm, acc: Raw, code: Gc<Code>, offset: u32) -> Raw {
 
 /// [`step`], for an instruction that had never run when the unit of `root` and `entry` was compiled.
 /// A negative entry is that of calls.
-pub extern "C" fn step_unvisited(vm: &Vm, acc: Raw, code: Gc<Code>, offset: u32, root: Gc<Code>, entry: i32) -> Raw {
+pub extern "C" fn step_unvisited(
+    vm: &Vm,
+    acc: Raw,
+    code: Gc<Code>,
+    offset: u32,
+    root: Gc<Code>,
+    entry: i32,
+) -> Raw {
     root.count_unvisited(vm, entry.try_into().ok());
     step(vm, acc, code, offset)
 }
@@ -64,8 +78,12 @@ pub extern "C" fn call_uncompiled(vm: &Vm) -> Raw {
     let [callee, this, new_target] = [1, 2, 3].map(|index| mailbox[index].get());
     let (rest, count) = (mailbox[0].get().address::<Raw>(), mailbox[4].get().low_bits() as usize);
     let status = vm.serve(|| {
-        let Some(code) = callee.callable_code() else { return operations::throw_not_callable(vm, callee, false) };
-        if vm.native_stack_is_full() || !vm.stack.has_room(Frame::registers(vm.stack.top.get().0.cast()), count + 1) {
+        let Some(code) = callee.callable_code() else {
+            return operations::throw_not_callable(vm, callee, false);
+        };
+        if vm.native_stack_is_full()
+            || !vm.stack.has_room(Frame::registers(vm.stack.top.get().0.cast()), count + 1)
+        {
             drop(Cx::new(vm).stack_overflow());
             return Raw::THROWN;
         }
@@ -73,7 +91,9 @@ pub extern "C" fn call_uncompiled(vm: &Vm) -> Raw {
         unsafe {
             let frame = vm.stack.open(code, callee, this, new_target, count as u32);
             let first = Frame::registers(frame).add(1);
-            first.cast::<[Raw; REGISTER_ARGUMENTS]>().write([5, 6, 7].map(|index| mailbox[index].get()));
+            first
+                .cast::<[Raw; REGISTER_ARGUMENTS]>()
+                .write([5, 6, 7].map(|index| mailbox[index].get()));
             for index in REGISTER_ARGUMENTS..count {
                 first.add(index).write_volatile(rest.add(index - REGISTER_ARGUMENTS).read());
             }

@@ -2,7 +2,9 @@
 
 use surmise_js_bytecode::Constant;
 
-use super::{Callee, Fact, Function, FunctionKey, Input, Jit, Plan, Shapes, Site, Unit, Unvisited, observe};
+use super::{
+    Callee, Fact, Function, FunctionKey, Input, Jit, Plan, Shapes, Site, Unit, Unvisited, observe,
+};
 use crate::blueprint::CommonShape;
 use crate::function::Code;
 use crate::heap::Gc;
@@ -61,7 +63,10 @@ impl Jit {
             key: function.key(),
             name: code.describe(vm),
             info: function.info.clone(),
-            coroutines: inner.filter(|(_, it)| it.is_async || it.is_generator).map(|it| it.0).collect(),
+            coroutines: inner
+                .filter(|(_, it)| it.is_async || it.is_generator)
+                .map(|it| it.0)
+                .collect(),
             may_be_inlined: may_be_inlined(code),
             profile: observe::profile(vm, code),
             bytecode,
@@ -72,7 +77,9 @@ impl Jit {
 fn may_be_inlined(code: Gc<Code>) -> bool {
     let function = code.function();
     let (info, bytecode) = (&function.info, &function.linked().bytecode);
-    bytecode.code.len().max(bytecode.register_count as usize) <= CALLEE_BYTES && !info.is_async && !info.is_generator
+    bytecode.code.len().max(bytecode.register_count as usize) <= CALLEE_BYTES
+        && !info.is_async
+        && !info.is_generator
 }
 
 /// The functions that one calls, the most frequent first, and whether each call is frequent.
@@ -81,10 +88,12 @@ fn callees(caller: &Function) -> Vec<(FunctionKey, bool)> {
     for (_, site) in &caller.profile.sites {
         match site {
             Site::Call(site) => found.extend(&site.targets),
-            Site::Named(Shapes { cases, .. }) => found.extend(cases.iter().filter_map(|case| match case.plan {
-                Plan::Accessor(callee) => Some((callee, calls)),
-                _ => None,
-            })),
+            Site::Named(Shapes { cases, .. }) => {
+                found.extend(cases.iter().filter_map(|case| match case.plan {
+                    Plan::Accessor(callee) => Some((callee, calls)),
+                    _ => None,
+                }))
+            }
             _ => {}
         }
     }

@@ -15,7 +15,10 @@ use surmise::{Compiler, Mailbox, Stubs};
 use super::facts::{Event, Facts};
 use super::link::Link;
 use super::report::Counts;
-use super::{FunctionKey, MAX_OPTIMIZED_REGISTERS, MakeOptimizer, Optimizer, Stress, Tiering, Unit, local, services};
+use super::{
+    FunctionKey, MAX_OPTIMIZED_REGISTERS, MakeOptimizer, Optimizer, Stress, Tiering, Unit, local,
+    services,
+};
 use crate::function::Code;
 use crate::heap::{Kind, Visitor, Word, request};
 use crate::raw::Raw;
@@ -97,7 +100,8 @@ impl Jit {
     fn new(vm: &Vm, program: Option<Key>) -> Option<Box<Jit>> {
         let counts_guards = matches!(vm.options.stress, Some(Stress::Guards(_)));
         let frontend = (vm.tier.make_optimizer)(counts_guards);
-        let compiler = vm.tier.compiler.take().unwrap_or_else(|| Compiler::new(surmise::Options::default()));
+        let compiler =
+            vm.tier.compiler.take().unwrap_or_else(|| Compiler::new(surmise::Options::default()));
         let mode = [vm.options.tiering == Tiering::Eager, counts_guards].map(u8::from);
         let cache = program.and_then(|program| compiler.open_cache(program.with(mode)));
         let mut tiers = Tiers::new(compiler, frontend.declarations()).ok()?;
@@ -105,18 +109,33 @@ impl Jit {
         vm.restart_countdown();
         vm.tier.is_unsettled.set(true);
         let (gateway, facts, kept, observed, counts, poll_has_thrown, panic) = Default::default();
-        Some(Box::new(Jit { tiers, frontend, gateway, facts, kept, observed, counts, poll_has_thrown, panic }))
+        Some(Box::new(Jit {
+            tiers,
+            frontend,
+            gateway,
+            facts,
+            kept,
+            observed,
+            counts,
+            poll_has_thrown,
+            panic,
+        }))
     }
 
     /// Makes sure that code can run, and gives every function its way in from compiled callers.
     pub(super) fn stubs(&self, vm: &Vm) -> Option<&Gateway> {
         let open = || {
             let signatures = self.frontend.signatures();
-            let mailbox = Mailbox { offset: crate::layout::context::MAILBOX, thrown: Raw::THROWN.bits() };
+            let mailbox =
+                Mailbox { offset: crate::layout::context::MAILBOX, thrown: Raw::THROWN.bits() };
             let wanted = [(signatures[0], services::call_uncompiled as *const () as usize)];
-            let stubs = Stubs::new(self.tiers.compiler(), &self.frontend.declarations(), mailbox, wanted).ok()?;
-            let entries = [self.tiers.entry(signatures[0]).ok()?, self.tiers.entry(signatures[1]).ok()?];
-            let mut exchange: Box<[Cell<Raw>]> = vec![Cell::default(); (local::REGISTERS + MAX_OPTIMIZED_REGISTERS) as usize].into();
+            let stubs =
+                Stubs::new(self.tiers.compiler(), &self.frontend.declarations(), mailbox, wanted)
+                    .ok()?;
+            let entries =
+                [self.tiers.entry(signatures[0]).ok()?, self.tiers.entry(signatures[1]).ok()?];
+            let mut exchange: Box<[Cell<Raw>]> =
+                vec![Cell::default(); (local::REGISTERS + MAX_OPTIMIZED_REGISTERS) as usize].into();
             let stub = stubs.address(signatures[0])?;
             vm.bridge.stack_limit.set(Word(stack_limit(NATIVE_STACK_MARGIN).ok()?));
             vm.bridge.exchange.set(Word(exchange.as_mut_ptr().cast()));
@@ -140,11 +159,16 @@ impl Jit {
     /// Starts the thread that compiles, unless that is done or not wanted. Without one, the VM's
     /// own thread compiles.
     pub fn start_background(&self, vm: &Vm) {
-        let is_wanted = vm.options.tiering == Tiering::Auto && self.tiers.compiler().options().jobs.get() > 1;
+        let is_wanted =
+            vm.options.tiering == Tiering::Auto && self.tiers.compiler().options().jobs.get() > 1;
         if is_wanted {
             // SAFETY: the machine does not move, and drops the tier, which joins the thread, first.
             let flag = unsafe { AtomicU32::from_ptr(vm.heap.interrupt.as_ptr()) };
-            drop(self.tiers.compile_in_background(|| _ = flag.fetch_or(request::INSTALL, Ordering::Relaxed)));
+            drop(
+                self.tiers.compile_in_background(|| {
+                    _ = flag.fetch_or(request::INSTALL, Ordering::Relaxed)
+                }),
+            );
         }
     }
 }
@@ -169,7 +193,10 @@ impl Vm {
     /// A digest of a script's text if there is a cache. The first script names the program there.
     pub fn digest(&self, text: &str) -> Option<Key> {
         let compiler = self.tier.compiler.take();
-        let has_cache = compiler.as_ref().or(self.existing_jit().map(|jit| jit.tiers.compiler())).is_some_and(Compiler::has_cache);
+        let has_cache = compiler
+            .as_ref()
+            .or(self.existing_jit().map(|jit| jit.tiers.compiler()))
+            .is_some_and(Compiler::has_cache);
         self.tier.compiler.set(compiler);
         let digest = has_cache.then(|| Key::new(text))?;
         self.tier.jit.get_or_init(|| Jit::new(self, Some(digest)));

@@ -33,10 +33,15 @@ impl Vm {
                 return vec![Running { code: frame.code(), offset: frame.offset() }];
             }
             // SAFETY: compiled code calls all that gets here in the helper convention.
-            let compiled = compiled.get_or_insert_with(|| unsafe { Stack::current().sources() }.into_iter().peekable());
+            let compiled = compiled.get_or_insert_with(|| {
+                unsafe { Stack::current().sources() }.into_iter().peekable()
+            });
             entries += 1;
             std::iter::from_fn(|| compiled.next_if(|it| it.entries < entries))
-                .map(|it| Running { code: Raw::from_bits(it.function as u64).cast(), offset: Some(it.position) })
+                .map(|it| Running {
+                    code: Raw::from_bits(it.function as u64).cast(),
+                    offset: Some(it.position),
+                })
                 .collect()
         })
     }

@@ -17,7 +17,9 @@ pub static CONSTRUCTOR: Blueprint = Blueprint::function(
     &[
         Member::prototype(&PROTOTYPE),
         Member::method("from", 1, from),
-        Member::known(Builtin::IsArray, "isArray", 1, |cx, args| args.get(0).is_array(cx).map(Value::from)),
+        Member::known(Builtin::IsArray, "isArray", 1, |cx, args| {
+            args.get(0).is_array(cx).map(Value::from)
+        }),
         Member::method("of", 0, of),
         SPECIES,
     ],

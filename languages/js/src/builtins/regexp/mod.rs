@@ -222,7 +222,7 @@ enum Part {
 
 /// A part of the last successful match. Browsers have these, and older libraries use them.
 fn last_match<'s>(cx: &Cx<'s>, part: Part) -> Completion<'s> {
-    let shared = program::shared(cx);
+    let shared = &program::shared(cx).matching;
     let subject = shared
         .last_subject
         .get()

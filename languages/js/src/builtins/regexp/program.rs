@@ -1,11 +1,16 @@
-//! Compiled patterns, which `regress` matches.
+//! Compiled patterns, which `regress` matches until they are hot enough for machine code.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use surmise::Compiler;
+use surmise_js_bytecode::native_stack;
+use surmise_js_regexp::{Matcher, Scratch};
 use surmise_js_runtime::Persistent;
+use surmise_js_runtime::tier::Tiering;
 
 use super::super::prelude::*;
 
@@ -26,9 +31,14 @@ const MAX_GROUP_DEPTH: usize = 200;
 const MAX_ALTERNATIVES: usize = 20_000;
 const MAX_PATTERN_LENGTH: usize = 1 << 20;
 const MAX_CACHED_PROGRAMS: usize = 256;
+/// A pattern is compiled once it has gone over this many characters for each of its own and twenty
+/// more, which is how compiling it takes time.
+const HOT_CHARACTERS: usize = 600;
+/// What starting a match counts as, in characters.
+const CHARACTERS_PER_MATCH: usize = 20;
 
 /// The range of a match, then that of each group that took part.
-pub type Captures = Vec<Option<Range<usize>>>;
+pub type Captures = SmallVec<[Option<Range<usize>>; 6]>;
 
 pub struct Program {
     flags: Vec<u8>,
@@ -37,6 +47,11 @@ pub struct Program {
     searcher: regress::Regex,
     /// The pattern or else an empty group. It always matches where it starts, and so never searches.
     anchored: OnceCell<Option<regress::Regex>>,
+    /// How much `regress` has done for it, in characters.
+    work: Cell<usize>,
+    /// Its machine code, if it can have any.
+    matcher: OnceCell<Option<Matcher>>,
+    matching: Rc<Matching>,
     /// Whether every match starts at the start of the subject.
     is_anchored: bool,
     /// The names of the groups, each with its number.
@@ -49,6 +64,14 @@ type PatternAndFlags = (Vec<u32>, Vec<u8>);
 #[derive(Default)]
 pub struct Shared {
     programs: RefCell<FxHashMap<PatternAndFlags, Rc<Program>>>,
+    pub matching: Rc<Matching>,
+}
+
+/// What their matches share.
+#[derive(Default)]
+pub struct Matching {
+    compiler: OnceCell<Compiler>,
+    scratch: Scratch,
     /// The last subject that was Latin-1 but not ASCII, with its code units.
     widened: RefCell<Option<(Persistent, Vec<u16>)>>,
     /// The last successful match, for `RegExp.$1` and its relatives.
@@ -109,7 +132,7 @@ fn build(pattern: &[u32], flags: &[u8]) -> std::result::Result<regress::Regex, S
     let outline = Outline::of(pattern);
     let stack = (64 << 10) + outline.depth * (16 << 10) + outline.alternatives * 1024;
     let options = regress::Flags::new(flags.iter().map(|&flag| flag.into()));
-    surmise_js_bytecode::native_stack::with_room(stack, stack, || {
+    native_stack::with_room(stack, stack, || {
         regress::Regex::from_unicode(pattern.iter().copied(), options)
     })
     .map_err(|error| error.to_string())
@@ -157,12 +180,16 @@ impl Program {
             programs.clear();
         }
         let program =
-            Rc::new(Program::new(key.0.clone(), key.1.clone()).map_err(|why| fail(&why))?);
+            Rc::new(Program::new(key.0.clone(), key.1.clone(), &shared).map_err(|why| fail(&why))?);
         programs.insert(key, Rc::clone(&program));
         Ok(program)
     }
 
-    fn new(pattern: Vec<u32>, flags: Vec<u8>) -> std::result::Result<Program, String> {
+    fn new(
+        pattern: Vec<u32>,
+        flags: Vec<u8>,
+        shared: &Shared,
+    ) -> std::result::Result<Program, String> {
         let outline = Outline::of(&pattern);
         if outline.depth > MAX_GROUP_DEPTH {
             return Err("it is nested too deeply".into());
@@ -175,6 +202,9 @@ impl Program {
         let mut program = Program {
             searcher: build(&pattern, &flags)?,
             anchored: OnceCell::new(),
+            work: Cell::new(0),
+            matcher: OnceCell::new(),
+            matching: Rc::clone(&shared.matching),
             is_anchored,
             names: Vec::new(),
             flags,
@@ -218,6 +248,51 @@ impl Program {
         start: usize,
         is_sticky: bool,
     ) -> Option<Captures> {
+        let compiled = match (subject.chars(cx), self.matcher(cx)) {
+            (Chars::Latin1(text), Some(matcher)) => {
+                matcher.find(&self.matching.scratch, text, start, is_sticky).ok()
+            }
+            _ => None,
+        };
+        let captures = compiled.unwrap_or_else(|| {
+            let found = self.interpret(cx, subject, start, is_sticky);
+            let unmatched = if is_sticky || self.is_anchored { start } else { subject.len() };
+            let end = found.as_ref().map_or(unmatched, |it| super::whole(it).end);
+            self.work.update(|work| {
+                work.saturating_add(CHARACTERS_PER_MATCH + end.saturating_sub(start))
+            });
+            found
+        })?;
+        self.matching.last_subject.get_or_init(|| cx.persist(())).set(cx, subject);
+        self.matching.last_captures.borrow_mut().clone_from(&captures);
+        Some(captures)
+    }
+
+    #[inline]
+    fn matcher(&self, cx: &Cx<'_>) -> Option<&Matcher> {
+        let is_hot = match cx.tiering() {
+            Tiering::Interpret => false,
+            Tiering::Auto => self.work.get() / HOT_CHARACTERS > self.pattern.len() + 20,
+            Tiering::Eager => true,
+        };
+        let compile = || {
+            let pattern: String =
+                self.pattern.iter().map(|&it| char::from_u32(it)).collect::<Option<_>>()?;
+            let flags: String = self.flags.iter().map(|&flag| char::from(flag)).collect();
+            let compiler =
+                self.matching.compiler.get_or_init(|| Compiler::new(surmise::Options::default()));
+            native_stack::with_room(4 << 20, 8 << 20, || Matcher::new(compiler, &pattern, &flags))
+        };
+        is_hot.then(|| self.matcher.get_or_init(compile).as_ref())?
+    }
+
+    fn interpret(
+        &self,
+        cx: &Cx<'_>,
+        subject: Str<'_>,
+        start: usize,
+        is_sticky: bool,
+    ) -> Option<Captures> {
         let anchored = (is_sticky || self.is_anchored).then(|| self.anchored()).flatten();
         let found = self.run(cx, anchored.unwrap_or(&self.searcher), subject, start)?;
         let mut captures = found.captures;
@@ -225,11 +300,7 @@ impl Program {
         {
             return None;
         }
-        captures.insert(0, Some(found.range));
-        let shared = shared(cx);
-        shared.last_subject.get_or_init(|| cx.persist(())).set(cx, subject);
-        shared.last_captures.borrow_mut().clone_from(&captures);
-        Some(captures)
+        Some([Some(found.range)].into_iter().chain(captures).collect())
     }
 
     fn run(
@@ -255,8 +326,7 @@ impl Program {
         if let Chars::Utf16(units) = subject.chars(cx) {
             return on_units(units);
         }
-        let shared = shared(cx);
-        let mut widened = shared.widened.borrow_mut();
+        let mut widened = self.matching.widened.borrow_mut();
         widened.take_if(|(known, _)| !known.get(cx).is_identical(cx, subject));
         on_units(
             &widened
