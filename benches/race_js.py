@@ -4,28 +4,47 @@
 Usage: race_js.py WORKLOADS COMMAND...
 
 Each COMMAND is one quoted shell prefix, such as "qjs --script". Ratios are to the first.
+Each round starts with an empty cache, so a command that is given twice runs cold and then warm.
 """
 
 import json
-import resource
+import os
 import shlex
 import statistics
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
+from typing import NamedTuple
+
+ROUNDS = int(os.environ.get("ROUNDS", "3"))
 
 
-def children_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+class Cost(NamedTuple):
+    seconds: float
+    mebibytes: float
 
 
-def measure(command: str, script: Path, last_line: str) -> float:
-    before = children_seconds()
-    result = subprocess.run([*shlex.split(command), script], capture_output=True, text=True)
-    if result.stdout.splitlines()[-1:] != [last_line]:
-        raise SystemExit(f"{command} is wrong on {script.name}: {result.stderr}")
-    return children_seconds() - before
+def measure(command: str, script: Path, last_line: str, caches: str) -> Cost:
+    environment = os.environ | {"XDG_CACHE_HOME": caches}
+    with tempfile.TemporaryFile("w+") as output:
+        child = subprocess.Popen([*shlex.split(command), script], stdout=output, env=environment)
+        _, child.returncode, usage = os.wait4(child.pid, 0)
+        output.seek(0)
+        if output.read().splitlines()[-1:] != [last_line]:
+            raise SystemExit(f"{command} is wrong on {script.name}")
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def median_costs(commands: list[str], script: Path, last_line: str) -> list[Cost]:
+    rounds = []
+    for _ in range(ROUNDS):
+        with tempfile.TemporaryDirectory() as caches:
+            rounds.append([measure(it, script, last_line, caches) for it in commands])
+    return [
+        Cost(*map(statistics.median, zip(*costs, strict=True)))
+        for costs in zip(*rounds, strict=True)
+    ]
 
 
 def main() -> None:
@@ -34,14 +53,16 @@ def main() -> None:
     folder, commands = Path(sys.argv[1]), sys.argv[2:]
     entries = json.loads((folder / "index.json").read_text())
     for group in ("library", "octane"):
-        ratios = []
+        rows = []
         for name, entry in entries.items():
             if entry["group"] == group:
-                times = [measure(it, folder / name, entry["last_line"]) for it in commands]
-                ratios.append([time / times[0] for time in times])
-                print(name, *(f"{time:.2f}" for time in times), flush=True)
-        means = (statistics.geometric_mean(column) for column in zip(*ratios, strict=True))
-        print(f"{group}, geometric mean of ratios:", *(f"{mean:.2f}" for mean in means))
+                costs = median_costs(commands, folder / name, entry["last_line"])
+                rows.append([cost.seconds / costs[0].seconds for cost in costs])
+                ratios = [f"{ratio:.2f}" for ratio in rows[-1][1:]]
+                memory = ", ".join(f"{cost.mebibytes:.0f}" for cost in costs)
+                print(name, f"{costs[0].seconds:.2f} s", *ratios, memory, sep=" | ", flush=True)
+        means = [statistics.geometric_mean(column) for column in zip(*rows, strict=True)]
+        print(f"{group}, geometric mean |", *(f"{mean:.2f}" for mean in means[1:]), sep=" | ")
 
 
 if __name__ == "__main__":

@@ -137,6 +137,25 @@ fn a_late_symbol_matches_nothing_until_it_is_defined() {
 }
 
 #[test]
+fn a_late_symbol_is_loaded_anew_after_a_call_that_may_define_it() {
+    let loads = |between: &str| {
+        let code = optimized(&program(&format!(
+            "pinned 1
+            fn @f(a: ptr, b: ptr) -> i32 {{
+                before = eq a, @Star
+                {between}
+                after = eq b, @Star
+                both = and before, after
+                return both
+            }}"
+        )));
+        code[0].relocations.len()
+    };
+    let call = "call @collect(pinned 0): (ptr) helper";
+    assert_eq!(loads(call), 3, "the helper, and the symbol on both sides of it");
+}
+
+#[test]
 fn code_from_the_background_is_checked_when_it_is_installed() {
     let program = program(ASSUMING);
     let (machine, (notifier, notices)) = (start(&program, &[]), channel());

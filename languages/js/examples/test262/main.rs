@@ -56,7 +56,7 @@ fn run(checkout: &Path, path: &Path, options: &Options) -> Outcome {
 }
 
 /// Prints each surprise and the totals, and says whether there was no surprise.
-fn report(outcomes: &BTreeMap<String, Outcome>) -> bool {
+fn report(outcomes: &BTreeMap<String, Outcome>, tiering: Tiering) -> bool {
     let known: BTreeSet<&str> = KNOWN_FAILURES.lines().collect();
     let surprises = outcomes.iter().filter_map(|(name, outcome)| {
         match (outcome, known.contains(name.as_str())) {
@@ -64,7 +64,8 @@ fn report(outcomes: &BTreeMap<String, Outcome>) -> bool {
             (Outcome::Failed(why), false) => {
                 Some(format!("FAIL {name}: {}", why.lines().next().unwrap_or("")))
             }
-            (Outcome::Passed | Outcome::Excluded, true) => {
+            // Compiled frames are small enough for the tests of tail calls to pass without any.
+            (Outcome::Passed | Outcome::Excluded, true) if tiering != Tiering::Eager => {
                 Some(format!("FIXED {name}: remove it from the known failures"))
             }
             _ => None,
@@ -120,7 +121,7 @@ fn main() -> io::Result<ExitCode> {
             });
         }
     });
-    Ok(if report(&outcomes.into_inner().expect("no worker panics")) {
+    Ok(if report(&outcomes.into_inner().expect("no worker panics"), options.tiering) {
         ExitCode::SUCCESS
     } else {
         ExitCode::FAILURE

@@ -54,6 +54,8 @@ pub struct Program {
     matching: Rc<Matching>,
     /// Whether every match starts at the start of the subject.
     is_anchored: bool,
+    /// Whether it has an escape like `\1` that one more group could turn into a back reference.
+    has_octal_escape: bool,
     /// The names of the groups, each with its number.
     pub names: Vec<(String, usize)>,
 }
@@ -93,6 +95,8 @@ struct Outline {
     has_outer_alternative: bool,
     /// For each capturing group, whether it has a name.
     groups: Vec<bool>,
+    /// The largest number after a backslash.
+    largest_escape: u32,
 }
 
 impl Outline {
@@ -104,7 +108,12 @@ impl Outline {
             (Outline::default(), 0usize, false, 0);
         while index < pattern.len() {
             match at(index) {
-                '\\' => index += 1,
+                '\\' => {
+                    index += 1;
+                    let digits = (index..).map_while(|index| at(index).to_digit(10)).take(9);
+                    let number = digits.fold(0, |number, digit| number * 10 + digit);
+                    outline.largest_escape = outline.largest_escape.max(number);
+                }
                 '[' | ']' => in_class = at(index) == '[',
                 _ if in_class => {}
                 '(' => {
@@ -206,6 +215,7 @@ impl Program {
             matcher: OnceCell::new(),
             matching: Rc::clone(&shared.matching),
             is_anchored,
+            has_octal_escape: outline.largest_escape as usize > outline.groups.len(),
             names: Vec::new(),
             flags,
             pattern,
@@ -293,7 +303,8 @@ impl Program {
         start: usize,
         is_sticky: bool,
     ) -> Option<Captures> {
-        let anchored = (is_sticky || self.is_anchored).then(|| self.anchored()).flatten();
+        let stays = (is_sticky || self.is_anchored) && !self.has_octal_escape;
+        let anchored = stays.then(|| self.anchored()).flatten();
         let found = self.run(cx, anchored.unwrap_or(&self.searcher), subject, start)?;
         let mut captures = found.captures;
         if anchored.is_some() && captures.pop()?.is_some() || is_sticky && found.range.start > start

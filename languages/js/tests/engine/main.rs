@@ -1,5 +1,7 @@
 //! Runs the scripts in `scripts/`, and tests the embedding API and the limits.
 
+mod tiers;
+
 use std::path::Path;
 
 use surmise_js::{Data, Engine, Error, FileLoader, Options};
@@ -24,11 +26,11 @@ fn engine(configure: impl FnOnce(&mut Options)) -> Engine {
     engine
 }
 
-fn run_scripts(is_stressed: bool) {
+fn run_scripts(configure: impl Fn(&mut Options)) {
     for entry in Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/scripts").read_dir().unwrap() {
         let path = entry.unwrap().path();
         let (name, source) = (path.to_str().unwrap(), std::fs::read_to_string(&path).unwrap());
-        let mut engine = engine(|options| options.stress_collector = is_stressed);
+        let mut engine = engine(&configure);
         engine.set_module_loader(FileLoader);
         let is_module = name.ends_with(".mjs");
         let outcome =
@@ -39,12 +41,12 @@ fn run_scripts(is_stressed: bool) {
 
 #[test]
 fn scripts_pass() {
-    run_scripts(false);
+    run_scripts(|_| {});
 }
 
 #[test]
 fn scripts_pass_when_every_safepoint_collects() {
-    run_scripts(true);
+    run_scripts(|options| options.stress_collector = true);
 }
 
 #[test]
@@ -122,17 +124,4 @@ fn weak_references_let_go() {
     engine.eval("a.js", script).unwrap();
     engine.enter(|cx| cx.collect_garbage());
     assert_eq!(engine.eval("b.js", "ref.deref()"), Ok(Data::Undefined));
-}
-
-#[test]
-fn identities_are_the_same_in_every_run() {
-    let identify = |noise: &str| {
-        let mut engine = Engine::new();
-        engine.eval("noise.js", noise).unwrap();
-        let point = engine.eval("a.js", "function P() { this.x = this.y = 0 } new P").unwrap();
-        engine.enter(|cx| {
-            point.to_value(cx).unwrap().as_object().unwrap().shape_identity(cx).unwrap()
-        })
-    };
-    assert_eq!(identify(""), identify("[{ a: 1 }, { y: 2 }, new Map]"));
 }
