@@ -1,6 +1,5 @@
 //! `surmise run` and `surmise compile` for JavaScript.
 
-use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
@@ -12,6 +11,7 @@ use surmise_js::{Engine, Error, FileLoader, Tiering};
 
 use crate::arguments::{Compile, Emit, Run, Stress, Tier, refuse};
 use crate::cache;
+use crate::input::read_text;
 use crate::stats::Stats;
 
 /// How many guards, or calls into the VM, pass between two that a stress mode upsets.
@@ -31,7 +31,7 @@ pub fn is_javascript(file: &Path) -> bool {
 }
 
 fn read(file: &Path) -> Result<String> {
-    fs::read_to_string(file).with_context(|| file.display().to_string())
+    read_text(file).with_context(|| file.display().to_string())
 }
 
 pub fn run(file: &Path, arguments: &Run, stats: &mut Stats) -> Result<ExitCode> {

@@ -7,7 +7,7 @@ fn a_script_runs_and_has_bytecode() {
     let folder = Folder::with("shapes.js", example("shapes.js"));
     assert!(folder.succeeds("run shapes.js").starts_with("3 classes, total area: 441625196\n"));
     assert!(folder.succeeds("compile --emit bytecode shapes.js").contains("CallMethodEmpty"));
-    folder.fails("compile shapes.js", 2, "--emit bytecode");
+    folder.fails("compile shapes.js", 2, "`--emit asm`");
 }
 
 const HOT: &str = "function twice(x) { return x + x }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use oxc_ast::ast::{ArrowFunctionExpression, Class, Function, Program};
 use rkyv::{Archive, Deserialize, Serialize};
 
+use crate::parse::Excerpt;
 use crate::scope::ScopeId;
 
 /// A function of a [`Unit`](crate::Unit), numbered in source order.
@@ -87,8 +88,8 @@ pub(crate) enum Syntax<'a> {
 }
 
 #[derive(Debug)]
-pub(crate) struct FunctionEntry<'a> {
+pub(crate) struct FunctionEntry {
     pub info: FunctionInfo,
-    pub syntax: Syntax<'a>,
+    pub excerpt: Option<Excerpt>,
     pub scope: ScopeId,
 }

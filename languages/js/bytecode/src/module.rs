@@ -53,10 +53,9 @@ pub enum ExportTarget {
 }
 
 impl ModuleRecord {
-    pub(crate) fn of(analysis: &Analysis<'_>) -> Option<ModuleRecord> {
-        let top_level = &analysis.functions[0];
-        let scope = &analysis.scopes[top_level.scope];
-        let (Syntax::Program(program), ScopeKind::Module) = (top_level.syntax, scope.kind) else {
+    pub(crate) fn of(analysis: &Analysis, top_level: Syntax<'_>) -> Option<ModuleRecord> {
+        let scope = &analysis.scopes[analysis.functions[0].scope];
+        let (Syntax::Program(program), ScopeKind::Module) = (top_level, scope.kind) else {
             return None;
         };
         let mut record = ModuleRecord { context_size: scope.context_size, ..Default::default() };

@@ -1,13 +1,13 @@
 //! A parsed program, from which bytecode is generated on demand.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use oxc_allocator::Allocator;
 use rkyv::{Archive, Deserialize, Serialize};
 
 use crate::bytecode::Bytecode;
-use crate::function::{FunctionId, FunctionInfo};
+use crate::function::{FunctionId, FunctionInfo, Syntax};
 use crate::module::ModuleRecord;
 use crate::scope::{Analysis, EvalSite};
 use crate::source::{Problem, Source, SyntaxError};
@@ -34,19 +34,30 @@ struct Arena {
     allocator: Allocator,
 }
 
+/// Once its excerpts add up to this many times a source, its tree is parsed again and kept.
+const MAX_REPARSES: usize = 4;
+
+type Functions<'a> = Vec<Syntax<'a>>;
+
 self_cell::self_cell! {
-    struct Parsed {
+    /// The syntax of all functions. It is about eight times as large as their text.
+    struct Tree {
         owner: Arena,
         #[not_covariant]
-        dependent: Analysis,
+        dependent: Functions,
     }
 }
 
-impl Parsed {
-    fn of(source: &Rc<Source>, goal: Goal<'_>) -> Result<Parsed, SyntaxError> {
+impl Tree {
+    fn parse(source: &Rc<Source>, goal: Goal<'_>) -> Result<(Tree, Analysis), SyntaxError> {
         let arena = Arena { source: Rc::clone(source), allocator: Allocator::new() };
-        Parsed::try_new(arena, |arena| parse::parse(&arena.allocator, &arena.source, goal))
-            .map_err(|problem: Problem| source.error(problem))
+        let mut analysis = Analysis::default();
+        let tree = Tree::try_new(arena, |arena| {
+            let functions;
+            (analysis, functions) = parse::parse(&arena.allocator, &arena.source, goal)?;
+            Ok(functions)
+        });
+        Ok((tree.map_err(|problem: Problem| source.error(problem))?, analysis))
     }
 }
 
@@ -61,7 +72,13 @@ pub struct Outline {
 pub struct Unit {
     source: Rc<Source>,
     outline: Outline,
-    parsed: OnceCell<Parsed>,
+    /// How to parse it again, unless that takes another unit.
+    goal: Option<Goal<'static>>,
+    analysis: OnceCell<Analysis>,
+    tree: RefCell<Option<Tree>>,
+    /// Whether its top level is still to be generated, which takes the whole tree.
+    is_waiting: Cell<bool>,
+    reparsed_bytes: Cell<usize>,
 }
 
 impl Unit {
@@ -71,18 +88,29 @@ impl Unit {
             source.prepend("'use strict';");
         }
         let source = Rc::new(source);
-        let parsed = Parsed::of(&source, goal)?;
-        let outline = parsed.with_dependent(|_, analysis| Outline {
+        let (tree, analysis) = Tree::parse(&source, goal)?;
+        let outline = Outline {
             functions: analysis.functions.iter().map(|entry| entry.info.clone()).collect(),
-            module: ModuleRecord::of(analysis),
-        });
-        Ok(Unit { source, outline, parsed: parsed.into() })
+            module: tree.with_dependent(|_, functions| ModuleRecord::of(&analysis, functions[0])),
+        };
+        let goal = match goal {
+            Goal::Script => Some(Goal::Script),
+            Goal::Module => Some(Goal::Module),
+            Goal::Eval => Some(Goal::Eval),
+            Goal::Function(body_start) => Some(Goal::Function(body_start)),
+            Goal::DirectEval(..) => None,
+        };
+        let (analysis, tree, is_waiting) = (analysis.into(), Some(tree).into(), true.into());
+        Ok(Unit { source, outline, goal, analysis, tree, is_waiting, reparsed_bytes: 0.into() })
     }
 
     /// A script or module that an earlier run has parsed. It is parsed again only when bytecode is
     /// generated, which panics if the outline is that of another text.
     pub fn from_outline(source: Source, outline: Outline) -> Unit {
-        Unit { source: Rc::new(source), outline, parsed: OnceCell::new() }
+        let goal = Some(if outline.module.is_some() { Goal::Module } else { Goal::Script });
+        let (source, (analysis, tree, is_waiting, reparsed_bytes)) =
+            (source.into(), <_>::default());
+        Unit { source, outline, goal, analysis, tree, is_waiting, reparsed_bytes }
     }
 
     /// The source.
@@ -97,7 +125,7 @@ impl Unit {
 
     /// Whether the source has been parsed in this run.
     pub fn is_parsed(&self) -> bool {
-        self.parsed.get().is_some()
+        self.analysis.get().is_some()
     }
 
     /// The number of functions, the top level included.
@@ -112,7 +140,27 @@ impl Unit {
 
     /// Generates the bytecode of a function.
     pub fn generate(&self, id: FunctionId) -> Bytecode {
-        self.with_analysis(|analysis| generate::function(analysis, self.source(), id))
+        let analysis = self.analysis();
+        self.is_waiting.update(|is_waiting| is_waiting && id != FunctionId::TOP_LEVEL);
+        if self.tree.borrow().is_none() {
+            let allocator = Allocator::new();
+            if let Some(syntax) = self.parse_excerpt(&allocator, id) {
+                return generate::function(analysis, &self.source, id, syntax);
+            }
+            self.parse_again();
+        }
+        self.tree.borrow().as_ref().expect("it has been parsed").with_dependent(|_, functions| {
+            generate::function(analysis, &self.source, id, functions[id.0 as usize])
+        })
+    }
+
+    /// Frees the syntax tree, after which each function is parsed again when it is generated.
+    /// Says whether to ask again later, because the top level has not been generated yet.
+    pub fn shed_tree(&self) -> bool {
+        if !self.is_waiting.get() && self.goal.is_some() && self.may_reparse() {
+            self.tree.take();
+        }
+        self.is_waiting.get()
     }
 
     /// The imports and exports, if this is a module.
@@ -122,14 +170,36 @@ impl Unit {
 
     /// The bytes that the text and its syntax tree occupy.
     pub fn memory_size(&self) -> usize {
-        let tree = self.parsed.get().map_or(0, |parsed| parsed.borrow_owner().allocator.capacity());
-        self.source.text().len() + tree
+        let tree = self.tree.borrow();
+        self.source.text().len()
+            + tree.as_ref().map_or(0, |it| it.borrow_owner().allocator.capacity())
     }
 
-    pub(crate) fn with_analysis<R>(&self, read: impl for<'a> FnOnce(&Analysis<'a>) -> R) -> R {
-        let goal = if self.outline.module.is_some() { Goal::Module } else { Goal::Script };
-        let parse = || Parsed::of(&self.source, goal).expect("an earlier run has parsed this text");
-        self.parsed.get_or_init(parse).with_dependent(|_, analysis| read(analysis))
+    pub(crate) fn analysis(&self) -> &Analysis {
+        self.analysis.get_or_init(|| {
+            let analysis = self.parse_again();
+            self.shed_tree();
+            analysis
+        })
+    }
+
+    fn may_reparse(&self) -> bool {
+        self.reparsed_bytes.get() / MAX_REPARSES <= self.source.text().len()
+    }
+
+    fn parse_excerpt<'a>(&self, allocator: &'a Allocator, id: FunctionId) -> Option<Syntax<'a>> {
+        let analysis = self.analysis();
+        let excerpt =
+            analysis.functions[id.0 as usize].excerpt.as_ref().filter(|_| self.may_reparse())?;
+        self.reparsed_bytes.update(|bytes| bytes + excerpt.range.len());
+        excerpt.parse(allocator, &self.source, self.outline.module.is_some(), analysis.depth)
+    }
+
+    fn parse_again(&self) -> Analysis {
+        let goal = self.goal.expect("such a unit keeps its tree");
+        let (tree, analysis) = Tree::parse(&self.source, goal).expect("it has been parsed before");
+        self.tree.replace(Some(tree));
+        analysis
     }
 }
 

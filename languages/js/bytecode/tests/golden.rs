@@ -26,6 +26,23 @@ fn snippets_have_their_bytecode() {
 }
 
 #[test]
+fn a_function_that_is_parsed_again_has_the_same_bytecode() {
+    let odd = "async function* f(a = 1) { class A extends (await a) { #x = yield_; [yield a] = 1;
+        static m() { return () => super.m(new.target, this.#x) } get g() { return `${a}` } } }
+        ({ a() {}, *b() { yield 1 }, async c() { await 1 } }, x => x, async () => await t`a`)";
+    for source in [odd, include_str!("golden/classes.js"), include_str!("golden/control.js")] {
+        let whole = parse(source).unwrap();
+        for id in (0..whole.function_count()).map(FunctionId) {
+            let shed = parse(source).unwrap();
+            shed.generate(FunctionId::TOP_LEVEL);
+            shed.shed_tree();
+            assert_eq!(shed.memory_size(), source.len());
+            assert_eq!(format!("{:?}", shed.generate(id)), format!("{:?}", whole.generate(id)));
+        }
+    }
+}
+
+#[test]
 fn operands_widen_once_they_outgrow_a_byte() {
     let source: String = (0..257).map(|index| format!("{index}.5;")).collect();
     let listing = parse(source).unwrap().generate(FunctionId::TOP_LEVEL).to_string();

@@ -32,15 +32,19 @@ pub struct Script {
 
 /// All scripts, which this does not keep alive.
 #[derive(Default)]
-pub struct Scripts(RefCell<Registry<Weak<Script>>>);
+pub struct Scripts {
+    all: RefCell<Registry<Weak<Script>>>,
+    /// Those that may still have their syntax trees.
+    young: RefCell<Vec<Weak<Script>>>,
+}
 
 impl Scripts {
     pub fn with_key(&self, key: u64) -> Option<Rc<Script>> {
-        self.0.borrow().by_key.get(&key)?.upgrade()
+        self.all.borrow().by_key.get(&key)?.upgrade()
     }
 
     pub fn parsed(&self) -> usize {
-        self.0
+        self.all
             .borrow()
             .by_key
             .values()
@@ -49,8 +53,13 @@ impl Scripts {
             .count()
     }
 
+    /// By the first collection a script has run its wrappers, which would take long to parse again.
+    pub fn shed_trees(&self) {
+        self.young.borrow_mut().retain(|it| it.upgrade().is_some_and(|it| it.unit.shed_tree()));
+    }
+
     pub fn forget_dead(&self) {
-        self.0.borrow_mut().retain(|script| script.strong_count() > 0);
+        self.all.borrow_mut().retain(|script| script.strong_count() > 0);
     }
 }
 
@@ -84,7 +93,8 @@ impl<'s> Cx<'s> {
         let functions = vec![Cell::new(None); unit.function_count() as usize].into();
         Ok(Rc::new_cyclic(|script| {
             let mut key = 0;
-            vm.scripts.0.borrow_mut().add(seed, |free| {
+            vm.scripts.young.borrow_mut().push(Weak::clone(script));
+            vm.scripts.all.borrow_mut().add(seed, |free| {
                 key = free;
                 Weak::clone(script)
             });

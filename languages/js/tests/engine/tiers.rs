@@ -62,8 +62,9 @@ fn a_hot_loop_is_entered_and_its_calls_are_inlined() {
 #[test]
 fn a_second_run_neither_parses_nor_compiles() {
     let cache = tempfile::tempdir().unwrap();
-    let (_, cold) = run(SUM, 1.into(), Some(cache.path()));
-    let (result, warm) = run(SUM, 1.into(), Some(cache.path()));
+    let long = SUM.to_owned() + &" ".repeat(4096);
+    let (_, cold) = run(&long, 1.into(), Some(cache.path()));
+    let (result, warm) = run(&long, 1.into(), Some(cache.path()));
     assert_eq!((result, warm.scripts_parsed, warm.functions_compiled), (3.into(), 0, 0));
     assert_eq!(warm.cache_hits, cold.functions_optimized);
 }

@@ -22,7 +22,7 @@ use rustc_hash::FxHashMap;
 
 use crate::assembler::{Assembler, Label};
 use crate::bytecode::{Bytecode, Constant, SlotKind};
-use crate::function::{FunctionId, FunctionInfo, FunctionKind};
+use crate::function::{FunctionId, FunctionInfo, FunctionKind, Syntax};
 use crate::instruction::Instruction;
 use crate::operand::Reg;
 use crate::parse::descend;
@@ -31,8 +31,8 @@ use crate::source::Source;
 use crate::text::Text;
 use control::Control;
 
-struct Generator<'g, 'a> {
-    analysis: &'g Analysis<'a>,
+struct Generator<'g, 'a: 'g> {
+    analysis: &'g Analysis,
     source: &'g Source,
     info: &'g FunctionInfo,
     code: Assembler,
@@ -52,10 +52,14 @@ struct Generator<'g, 'a> {
     depth: usize,
 }
 
-pub(crate) fn function(analysis: &Analysis<'_>, source: &Source, id: FunctionId) -> Bytecode {
+pub(crate) fn function(
+    analysis: &Analysis,
+    source: &Source,
+    id: FunctionId,
+    syntax: Syntax<'_>,
+) -> Bytecode {
     let entry = &analysis.functions[id.0 as usize];
-    let parameter_count =
-        prologue::parameters_of(entry.syntax).map_or(0, |it| it.items.len() as u32);
+    let parameter_count = prologue::parameters_of(syntax).map_or(0, |it| it.items.len() as u32);
     let mut generator = Generator {
         analysis,
         source,
@@ -73,7 +77,7 @@ pub(crate) fn function(analysis: &Analysis<'_>, source: &Source, id: FunctionId)
         depth: 0,
     };
     generator.code.at(entry.info.span.start);
-    descend(|| generator.body(entry.syntax, entry.scope));
+    descend(|| generator.body(syntax, entry.scope));
     let Generator { code, register_count, reads_arguments, .. } = generator;
     Bytecode { parameter_count, register_count, reads_arguments, ..code.finish() }
 }

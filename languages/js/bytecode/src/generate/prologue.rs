@@ -88,17 +88,17 @@ impl<'a> Generator<'_, 'a> {
         }
         if let Some(object) = self.location_in(var_scope, BINDING_OBJECT) {
             self.load_location(object);
-            for &(name, _) in &analysis.outward {
+            for (name, _) in &analysis.outward {
                 let existing = analysis.scopes[var_scope].variables.get(name);
                 if existing.is_none_or(|variable| variable.kind == VariableKind::OwnName) {
-                    self.emit_string(name, DeclareVariable);
+                    self.emit_string(&**name, DeclareVariable);
                 }
             }
             return;
         }
         let mut globals =
             GlobalDeclarations { deletable: var_scope != self.scope, ..Default::default() };
-        for &(name, kind) in &analysis.outward {
+        for (name, kind) in analysis.outward.iter().map(|(name, kind)| (&**name, *kind)) {
             match kind {
                 VariableKind::Function => globals.functions.push(name.into()),
                 VariableKind::Var => globals.variables.push(name.into()),

@@ -1,5 +1,6 @@
 //! Parses a source, and reports its early errors.
 
+mod excerpt;
 mod nesting;
 
 use oxc_allocator::Allocator;
@@ -9,10 +10,13 @@ use oxc_parser::{ParseOptions, Parser};
 use oxc_semantic::SemanticBuilder;
 use oxc_span::SourceType;
 
+use crate::function::Syntax;
 use crate::native_stack;
 use crate::scope::{self, Analysis};
 use crate::source::{Problem, Source};
 use crate::unit::Goal;
+
+pub(crate) use excerpt::Excerpt;
 
 /// The length of the longest source.
 pub const MAX_SOURCE_BYTES: usize = 256 << 20;
@@ -39,38 +43,40 @@ pub(crate) fn descend<R>(run: impl FnOnce() -> R) -> R {
     native_stack::with_room(64 << 10, 4 << 20, run)
 }
 
+fn source_type(is_module: bool) -> SourceType {
+    if is_module { SourceType::mjs() } else { SourceType::script() }
+}
+
+/// Gives the syntax of each function too.
 pub(crate) fn parse<'a>(
     allocator: &'a Allocator,
     source: &'a Source,
     goal: Goal<'_>,
-) -> Result<Analysis<'a>, Problem> {
+) -> Result<(Analysis, Vec<Syntax<'a>>), Problem> {
     if source.text().len() > MAX_SOURCE_BYTES {
         return Err(Problem::new("The source is too long", 0));
     }
-    let source_type = match goal {
-        Goal::Module => SourceType::mjs(),
-        _ => SourceType::script(),
-    };
+    let source_type = source_type(matches!(goal, Goal::Module));
+    let is_direct_eval = matches!(goal, Goal::DirectEval(..));
     let options = ParseOptions { parse_regular_expression: true, ..ParseOptions::default() };
     let parser = Parser::new(allocator, source.text(), source_type).with_options(options);
     let parsed = with_stack_for(nesting::upper_bound(source.text())?, || parser.parse());
-    first_error(&parsed.diagnostics, goal)?;
+    first_error(&parsed.diagnostics, is_direct_eval)?;
     let program = &*allocator.alloc(parsed.program);
     if let Goal::Function(body_start) = goal {
         check_single_function(program, body_start)?;
     }
 
     // The analysis measures the tree, so it runs before the checker, which cannot limit its depth.
-    let analysis = scope::analyze(program, goal)?;
+    let (analysis, syntax) = scope::analyze(program, goal)?;
     let checker = SemanticBuilder::new().with_check_syntax_error(true);
     let diagnostics = with_stack_for(analysis.depth, || checker.build(program).diagnostics);
-    first_error(&diagnostics, goal)?;
-    Ok(analysis)
+    first_error(&diagnostics, is_direct_eval)?;
+    Ok((analysis, syntax))
 }
 
-fn first_error(diagnostics: &Diagnostics, goal: Goal<'_>) -> Result<(), Problem> {
-    let is_direct_eval = matches!(goal, Goal::DirectEval(..));
-    match diagnostics.errors().find(|error| !(is_direct_eval && needs_surroundings(error))) {
+fn first_error(diagnostics: &Diagnostics, has_surroundings: bool) -> Result<(), Problem> {
+    match diagnostics.errors().find(|error| !(has_surroundings && needs_surroundings(error))) {
         Some(error) => {
             let position = error.labels.iter().map(|label| label.offset()).max();
             Err(Problem::new(error.message.as_ref(), position.unwrap_or(0)))
@@ -79,7 +85,7 @@ fn first_error(diagnostics: &Diagnostics, goal: Goal<'_>) -> Result<(), Problem>
     }
 }
 
-/// Whether the code around a direct `eval` may make this legal. The scope analysis decides those.
+/// Whether the code around a direct `eval` or an excerpt may make this legal. The scope analysis decides those.
 fn needs_surroundings(error: &OxcDiagnostic) -> bool {
     const PHRASES: [&str; 5] = [
         "Unexpected new.target",

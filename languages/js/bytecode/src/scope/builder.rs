@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::*;
 use crate::function::{FunctionInfo, Syntax};
-use crate::parse::{MAX_NESTING, MAX_SCOPE_DEPTH, TOO_DEEP, descend};
+use crate::parse::{Excerpt, MAX_NESTING, MAX_SCOPE_DEPTH, TOO_DEEP, descend};
 use crate::source::Problem;
 use crate::unit::Goal;
 
@@ -38,7 +38,9 @@ pub(super) struct FunctionState<'a> {
 }
 
 pub(super) struct Builder<'a> {
-    pub analysis: Analysis<'a>,
+    pub analysis: Analysis,
+    /// That of each function.
+    pub syntax: Vec<Syntax<'a>>,
     pub current: ScopeId,
     pub function: FunctionState<'a>,
     pub uses: Vec<Use<'a>>,
@@ -57,9 +59,10 @@ pub(super) struct Builder<'a> {
 pub(crate) fn analyze<'a>(
     program: &'a Program<'a>,
     goal: Goal<'_>,
-) -> Result<Analysis<'a>, Problem> {
+) -> Result<(Analysis, Vec<Syntax<'a>>), Problem> {
     let mut builder = Builder {
         analysis: Analysis::default(),
+        syntax: Vec::new(),
         current: ScopeId(0),
         function: FunctionState::default(),
         uses: Vec::new(),
@@ -72,7 +75,7 @@ pub(crate) fn analyze<'a>(
     };
     builder.program(program, goal);
     builder.resolve();
-    builder.problem.map_or(Ok(builder.analysis), Err)
+    builder.problem.map_or(Ok((builder.analysis, builder.syntax)), Err)
 }
 
 fn new_scope(kind: ScopeKind) -> Rc<Scope> {
@@ -94,7 +97,7 @@ impl<'a> Builder<'a> {
         let is_module = matches!(goal, Goal::Module);
         let is_strict = is_module || program.has_use_strict_directive();
         if let Goal::DirectEval(caller, site) = goal {
-            caller.with_analysis(|caller| self.adopt_scopes(&caller.scopes, site.scope));
+            self.adopt_scopes(&caller.analysis().scopes, site.scope);
         } else {
             let kind = if is_module { ScopeKind::Module } else { ScopeKind::Global };
             self.analysis.scopes.push(new_scope(kind), None);
@@ -189,7 +192,7 @@ impl<'a> Builder<'a> {
     /// Declares a name in the current scope, uninitialized before a position.
     pub fn declare_lexical(&mut self, name: &'a str, kind: VariableKind, initialized_at: u32) {
         if self.analysis.scopes[self.current].kind == ScopeKind::Global {
-            self.analysis.outward.push((name, kind));
+            self.analysis.outward.push((name.into(), kind));
         } else {
             self.declare_in(self.current, name, kind).initialized_at = initialized_at;
         }
@@ -209,7 +212,7 @@ impl<'a> Builder<'a> {
         if self.blocks_hoisting(self.current, name, false) {
             self.fail(format!("Identifier `{name}` has already been declared"), id.span.start);
         }
-        self.analysis.outward.push((name, kind));
+        self.analysis.outward.push((name.into(), kind));
     }
 
     /// Whether a declaration between a scope and its variable scope rules out a `var` of a name.
@@ -327,7 +330,8 @@ impl<'a> Builder<'a> {
     ) -> FunctionId {
         let id = FunctionId(self.analysis.functions.len() as u32);
         self.analysis.function_at.insert((info.span.start, info.kind), id);
-        self.analysis.functions.push(FunctionEntry { info, syntax, scope });
+        self.analysis.functions.push(FunctionEntry { info, excerpt: Excerpt::of(syntax), scope });
+        self.syntax.push(syntax);
         id
     }
 

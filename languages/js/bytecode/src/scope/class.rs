@@ -130,7 +130,7 @@ impl<'a> Builder<'a> {
     }
 
     fn after_static(&self, member: Span) -> std::ops::Range<u32> {
-        let Syntax::Program(program) = self.analysis.functions[0].syntax else {
+        let Syntax::Program(program) = self.syntax[0] else {
             unreachable!("the first function is the top level");
         };
         let mut rest = member.source_text(program.source_text)["static".len()..].trim_start();

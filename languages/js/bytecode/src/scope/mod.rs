@@ -218,17 +218,17 @@ impl Scopes {
     }
 }
 
-/// Everything that generating bytecode needs to know about a program.
+/// Everything that generating bytecode needs to know about a program, beside its syntax.
 #[derive(Debug, Default)]
-pub(crate) struct Analysis<'a> {
+pub(crate) struct Analysis {
     pub scopes: Scopes,
-    pub functions: Vec<FunctionEntry<'a>>,
+    pub functions: Vec<FunctionEntry>,
     /// The scope that the syntax at a position opens.
     pub scope_at: FxHashMap<(u32, ScopeKind), ScopeId>,
     /// The function that starts at a position. Those of a class start with the class.
     pub function_at: FxHashMap<(u32, FunctionKind), FunctionId>,
     /// The declarations of a script or of sloppy `eval` code that leave the unit.
-    pub outward: Vec<(&'a str, VariableKind)>,
+    pub outward: Vec<(Box<str>, VariableKind)>,
     /// The positions of the functions in blocks that also assign to a `var` (Annex B.3.3).
     pub hoisted_block_functions: FxHashSet<u32>,
     /// The depth of the syntax tree.

@@ -45,7 +45,7 @@ impl<'a> Builder<'a> {
             }
             self.analysis.hoisted_block_functions.insert(function.span.start);
             if is_outside {
-                self.analysis.outward.push((name, VariableKind::BlockFunction));
+                self.analysis.outward.push((name.into(), VariableKind::BlockFunction));
             } else {
                 let variable = self.declare_in(target, name, VariableKind::Var);
                 if variable.kind == VariableKind::OwnName {

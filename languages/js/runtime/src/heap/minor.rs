@@ -50,6 +50,7 @@ impl Evacuator<'_> {
 
 impl Vm {
     pub fn collect_minor(&self) {
+        self.scripts.shed_trees();
         let heap = &self.heap;
         let (old, pending) =
             (&mut *heap.old.borrow_mut(), &mut *heap.remembered_cells.borrow_mut());
