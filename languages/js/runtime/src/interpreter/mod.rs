@@ -207,7 +207,7 @@ impl<'a> Interpreter<'a> {
     #[inline(always)]
     fn poll(&mut self) -> Flow {
         if self.vm.is_interrupted() {
-            self.produce(|vm| crate::operations::poll(vm))
+            self.produce(crate::operations::poll)
         } else {
             Ok(())
         }

@@ -80,7 +80,7 @@ impl Vm {
         let Some(cache) = self.cache() else { return };
         let jit = self.active_jit();
         jit.tiers.install_finished(&super::link::Link::new(self, jit));
-        jit.tiers.forget_discarded();
+        // Code that gave up and was never wanted again stays: the next run will get as far with it.
         for function in jit.observed.take() {
             let profile = jit.code(self, function).map(|code| observe::profile(self, code));
             let bytes = profile.and_then(|profile| rkyv::to_bytes::<Failure>(&profile).ok());

@@ -66,8 +66,8 @@ pub unsafe fn call(vm: &Vm, frame: *mut Frame) -> Raw {
     let Ok(constructs) = interpreter::create_receiver(vm, header) else { return Raw::THROWN };
     vm.settle();
     let (count, first) = (header.argument_count.get(), Frame::registers(frame).wrapping_add(1));
-    // SAFETY: there are `count` arguments.
     let argument = |index| {
+        // SAFETY: there are `count` arguments.
         if index < count as usize { unsafe { first.add(index).read() } } else { Raw::UNDEFINED }
     };
     let mut values = [

@@ -70,7 +70,11 @@ impl Gc<Code> {
     /// Its name, for people.
     pub(super) fn describe(self, vm: &Vm) -> String {
         let name = self.name.get().cast::<StringCell>().chars(vm).to_rust();
-        if name.is_empty() { format!("function {}", self.function().id.0) } else { name }
+        match self.function().id.0 {
+            0 => "the top level".into(),
+            id if name.is_empty() => format!("function {id}"),
+            _ => name,
+        }
     }
 }
 

@@ -32,8 +32,8 @@ impl Vm {
             if frame.flags.get() & frame_flag::COMPILED == 0 {
                 return vec![Running { code: frame.code(), offset: frame.offset() }];
             }
-            // SAFETY: compiled code calls all that gets here in the helper convention.
             let compiled = compiled.get_or_insert_with(|| {
+                // SAFETY: compiled code calls all that gets here in the helper convention.
                 unsafe { Stack::current().sources() }.into_iter().peekable()
             });
             entries += 1;
