@@ -55,8 +55,11 @@ impl Writable {
 
     /// Memory for one function, with `cells` words within its reach that stay writable.
     pub(crate) fn pooled(len: usize, cells: usize) -> io::Result<Self> {
-        let memory = Memory::Pooled(Pages::take(len, cells)?);
-        memory.protect(libc::PROT_WRITE)?;
+        let pages = Pages::take(len, cells)?;
+        let (is_writable, memory) = (pages.is_fresh, Memory::Pooled(pages));
+        if !is_writable {
+            memory.protect(libc::PROT_WRITE)?;
+        }
         Ok(Self(memory, len))
     }
 

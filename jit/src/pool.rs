@@ -4,7 +4,7 @@
 //! page comes with a share of its chunk's cells, which are never executable.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::{io, slice};
 
@@ -19,6 +19,8 @@ const CODE_PER_CELL_BYTE: usize = 4;
 struct Chunk {
     memory: MmapRaw,
     unit: usize,
+    /// A bit for each unit that has ever been taken, and so may have been made executable.
+    used: AtomicU64,
 }
 
 /// The chunks, each with a bit for each unit that is taken.
@@ -29,6 +31,8 @@ static POOL: Mutex<Vec<(Arc<Chunk>, u64)>> = Mutex::new(Vec::new());
 pub(crate) struct Pages {
     chunk: Arc<Chunk>,
     units: Range<usize>,
+    /// Whether they are still writable, as they were mapped.
+    pub is_fresh: bool,
 }
 
 impl Pages {
@@ -49,23 +53,26 @@ impl Pages {
             Some(found) => found,
             None => {
                 let memory = MmapMut::map_anon(UNITS * (unit + unit / CODE_PER_CELL_BYTE))?.into();
-                pool.push((Arc::new(Chunk { memory, unit }), 0));
+                pool.push((Arc::new(Chunk { memory, unit, used: 0.into() }), 0));
                 (pool.len() - 1, 0)
             }
         };
-        let pages = Self { chunk: Arc::clone(&pool[index].0), units: first..first + count };
+        let chunk = Arc::clone(&pool[index].0);
+        let mut pages = Self { chunk, units: first..first + count, is_fresh: false };
+        pages.is_fresh =
+            pages.chunk.used.fetch_or(pages.mask(), Ordering::Relaxed) & pages.mask() == 0;
         pool[index].1 |= pages.mask();
         Ok(pages)
     }
 
     pub(crate) fn code(&self) -> Range<usize> {
-        let Chunk { memory, unit } = &*self.chunk;
+        let Chunk { memory, unit, .. } = &*self.chunk;
         let base = memory.as_ptr() as usize;
         base + self.units.start * unit..base + self.units.end * unit
     }
 
     pub(crate) fn cells(&self) -> &[AtomicUsize] {
-        let Chunk { memory, unit } = &*self.chunk;
+        let Chunk { memory, unit, .. } = &*self.chunk;
         let share = unit / CODE_PER_CELL_BYTE;
         let first = memory.as_ptr().wrapping_add(UNITS * unit + self.units.start * share);
         // SAFETY: the share is ours, aligned, and writable for as long as the chunk lives.
