@@ -56,6 +56,15 @@ impl Fuzzer {
             check: crate::check_ir,
             text: generated_ir(|text, scope| _ = Case::parse(text).check_pipeline(scope)),
         },
+        Self {
+            name: "js",
+            check: crate::check_js,
+            text: Some(TextForm {
+                extension: "js",
+                check: |text, _| _ = surmise_fuzz_js::check_js_text(text),
+                survives: |_, _| true,
+            }),
+        },
         Self { name: "managed", check: crate::check_managed, text: None },
         Self { name: "pack", check: crate::check_pack, text: None },
         Self {

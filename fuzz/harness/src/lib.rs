@@ -9,6 +9,7 @@ mod choices;
 mod damage;
 mod fuzzers;
 mod ir;
+mod js;
 mod managed;
 mod pack;
 mod text;
@@ -20,6 +21,7 @@ pub use fuzzers::{Fuzzer, TextForm};
 pub use ir::{
     Operation, check_encoding, check_ir, check_operations, check_passes, check_registers, ir_text,
 };
+pub use js::check_js;
 pub use managed::{check_managed, managed_census};
 pub use pack::check_pack;
 pub use text::check_text;

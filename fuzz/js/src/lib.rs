@@ -18,14 +18,6 @@ pub fn js_text(bytes: &[u8]) -> String {
     generate::program(bytes)
 }
 
-/// Checks the program that some bytes stand for.
-///
-/// # Panics
-/// If the tiers disagree.
-pub fn check_js(bytes: &[u8]) -> Stats {
-    check_js_text(&js_text(bytes))
-}
-
 /// Checks a program, and gives what the optimizer did in its first run.
 ///
 /// # Panics

@@ -13,7 +13,7 @@ fn all_tiers_agree() {
         let mut bytes = [0; 1500];
         SmallRng::seed_from_u64(seed).fill_bytes(&mut bytes);
         println!("seed {seed}");
-        let stats = surmise_fuzz_js::check_js(&bytes);
+        let stats = surmise_fuzz_js::check_js_text(&surmise_fuzz_js::js_text(&bytes));
         (deopts, inlined) = (deopts + stats.deopts, inlined + stats.inlined_calls);
     }
     assert!(deopts > 0 && inlined > 0, "the cases do not speculate");

@@ -206,11 +206,7 @@ impl<'a> Interpreter<'a> {
     /// A safepoint, at which the accumulator is dead.
     #[inline(always)]
     fn poll(&mut self) -> Flow {
-        if self.vm.is_interrupted() {
-            self.produce(crate::operations::poll)
-        } else {
-            Ok(())
-        }
+        if self.vm.is_interrupted() { self.produce(crate::operations::poll) } else { Ok(()) }
     }
 
     #[inline(always)]
