@@ -17,6 +17,9 @@ use crate::raw::Raw;
 use crate::registry::{Registry, digest};
 use crate::string::Str;
 
+/// A program that parses this many sources between two collections sheds their trees sooner.
+const MAX_TREES: usize = 6;
+
 /// A unit of source, which its functions keep alive.
 pub struct Script {
     pub unit: Unit,
@@ -79,6 +82,9 @@ impl<'s> Cx<'s> {
     ) -> Result<Rc<Script>> {
         self.check_recursion()?;
         let vm = self.vm;
+        if vm.scripts.young.borrow().len() % MAX_TREES == MAX_TREES - 1 {
+            vm.scripts.shed_trees();
+        }
         let seed = digest((vm.digest(source.text()), self.setting(goal)));
         let is_file = matches!(goal, Goal::Script | Goal::Module);
         let (unit, is_kept) = match vm.cached_outline(seed).filter(|_| is_file) {
