@@ -57,6 +57,11 @@ fn a_syntax_error_shows_its_line() {
 }
 
 #[test]
+fn lines_without_semicolons_do_not_nest() {
+    parse("if (a) b; else c--\n".repeat(20_000)).unwrap();
+}
+
+#[test]
 fn deep_nesting_of_each_kind_is_refused() {
     for opening in ["[", "(", "{", "!", "a=", "a?b:", "a+", "if(a)", "x=>", "new ", "`${", "a:"] {
         let error = parse(opening.repeat(60_000) + "a").unwrap_err();

@@ -30,3 +30,4 @@ for (let round = 0; round < (globalThis.patternCount ?? 25); round++) {
 same(/^(?:a|ab)*c/.test("a".repeat(5000)), false);
 // An escape past the last group is a character, also in a pattern that cannot search.
 same([/\1/y.test("a"), /^(a)\2/.test("ab"), /^(a)\2/.test("a\x02")], [false, false, true]);
+same(/\400/.exec(" 0")[0], " 0");

@@ -159,6 +159,15 @@ impl Scan<'_> {
                 Previous::Semicolon | Previous::Brace => self.end_statement(),
                 // Only a keyword can follow an operand within a statement: `async function`.
                 Previous::Operand if word != b"function" => self.end_statement(),
+                // No operand starts like this, so a semicolon has been left out.
+                Previous::Ambiguous
+                    if matches!(
+                        word,
+                        b"if" | b"for" | b"do" | b"with" | b"var" | b"const" | b"switch" | b"try"
+                    ) =>
+                {
+                    self.end_statement()
+                }
                 _ => {}
             }
         }

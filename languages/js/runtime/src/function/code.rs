@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use surmise_js_bytecode::{
-    Bytecode, Constant, FunctionId, FunctionInfo, FunctionKind, Instruction, Text,
+    Bytecode, Constant, FunctionId, FunctionInfo, FunctionKind, Instruction, SlotKind, Text,
 };
 
 use super::native::{Forwarding, NativeFunction, enter_native};
@@ -19,8 +19,11 @@ use crate::key::Name;
 use crate::raw::Raw;
 use crate::script::Script;
 use crate::string::Chars;
-use crate::tier::{FunctionKey, History};
+use crate::tier::{FunctionKey, History, Tiering};
 use crate::vm::Vm;
+
+/// About eight instructions.
+const TRIVIAL_BYTES: usize = 24;
 
 /// Runs the function of the innermost frame. Returns its result, or [`Raw::THROWN`].
 pub type Entry = unsafe extern "C-unwind" fn(&Vm, *mut Frame) -> Raw;
@@ -88,6 +91,8 @@ pub struct Linked {
     pub constants: Box<[Cell<Raw>]>,
     pub feedback: Feedback,
     pub history: RefCell<History>,
+    /// Whether interpreting it takes less time than going from Rust to compiled code and back.
+    pub is_trivial: bool,
 }
 
 impl Linked {
@@ -252,6 +257,9 @@ impl Gc<Code> {
             constants: constants.collect(),
             feedback: Feedback::new(vm, &bytecode),
             history: vm.history(function.key()).into(),
+            is_trivial: vm.options.tiering == Tiering::Auto
+                && bytecode.code.len() <= TRIVIAL_BYTES
+                && !bytecode.slots.iter().any(|it| matches!(it, SlotKind::Call | SlotKind::Loop)),
             bytecode,
         });
         vm.heap.wrote_into(self.header());

@@ -311,7 +311,8 @@ pub unsafe fn step(vm: &Vm, frame: *mut Frame, offset: u32, acc: Raw) -> (Raw, u
 pub unsafe extern "C-unwind" fn enter(vm: &Vm, frame: *mut Frame) -> Raw {
     // SAFETY: an entry gets the innermost frame, which `prepare` completes.
     unsafe {
-        if call::has_compiled_code(vm, (*frame).code()) {
+        let code = (*frame).code();
+        if call::has_compiled_code(vm, code) && !code.link(vm).is_trivial {
             return crate::tier::call(vm, frame);
         }
         if call::prepare(vm, frame).is_err()

@@ -293,7 +293,8 @@ impl Program {
                 self.matching.compiler.get_or_init(|| Compiler::new(surmise::Options::default()));
             native_stack::with_room(4 << 20, 8 << 20, || Matcher::new(compiler, &pattern, &flags))
         };
-        is_hot.then(|| self.matcher.get_or_init(compile).as_ref())?
+        // The compiler's parser reads `\400` as one character.
+        (is_hot && !self.has_octal_escape).then(|| self.matcher.get_or_init(compile).as_ref())?
     }
 
     fn interpret(
