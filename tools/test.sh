@@ -40,3 +40,6 @@ for file in examples/*.{sir,wat} "$scratch"/*.{sir,wat}; do
     cmp "$scratch/here.o" "$scratch/there.o" || { echo "in $file, for $target" >&2 && exit 1; }
   done
 done
+
+echo "A plain cargo run starts the command, as in the README"
+grep -q '"default_run":"surmise"' <<<"$(cargo metadata --no-deps --format-version 1)"
